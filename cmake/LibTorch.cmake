@@ -1,0 +1,48 @@
+# Defines atguard::libtorch (all of LibTorch) and atguard::libtorch_cpu, and sets
+# ATGUARD_TORCH_ROOT, ATGUARD_TORCH_VERSION and ATGUARD_TORCH_HAS_CUDA. Looks in Torch_DIR, in
+# CMAKE_PREFIX_PATH and then in the active Python.
+#
+# Torch's own package is only located, not loaded: it fails on a CUDA build where there is no CUDA
+# toolkit, as after `pip install torch` on a laptop, and it rewrites the CUDA flags.
+if(NOT ATGUARD_TORCH_CONFIG)
+  execute_process(
+    COMMAND python3 -c "import importlib.util as u; print(u.find_spec('torch').submodule_search_locations[0])"
+    OUTPUT_VARIABLE atguard_python_torch OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+  find_file(ATGUARD_TORCH_CONFIG TorchConfig.cmake
+    HINTS ${Torch_DIR} ${CMAKE_PREFIX_PATH} ENV CMAKE_PREFIX_PATH
+    PATHS ${atguard_python_torch}
+    PATH_SUFFIXES share/cmake/Torch Torch
+    NO_CMAKE_PATH NO_CMAKE_ENVIRONMENT_PATH)
+endif()
+if(NOT ATGUARD_TORCH_CONFIG)
+  message(FATAL_ERROR "atguard: no LibTorch found. Add its folder to CMAKE_PREFIX_PATH, "
+                      "or activate a Python that has torch.")
+endif()
+get_filename_component(ATGUARD_TORCH_ROOT "${ATGUARD_TORCH_CONFIG}/../../../.." ABSOLUTE)
+file(READ "${ATGUARD_TORCH_ROOT}/share/cmake/Torch/TorchConfigVersion.cmake" ATGUARD_TORCH_VERSION)
+string(REGEX MATCH "[0-9]+\\.[0-9]+" ATGUARD_TORCH_VERSION "${ATGUARD_TORCH_VERSION}")
+set(ATGUARD_TORCH_HAS_CUDA OFF)
+if(EXISTS "${ATGUARD_TORCH_ROOT}/lib/libtorch_cuda.so")
+  set(ATGUARD_TORCH_HAS_CUDA ON)
+endif()
+
+if(NOT TARGET atguard::libtorch)
+  set(atguard_torch_lib "${ATGUARD_TORCH_ROOT}/lib")
+  add_library(atguard::libtorch_cpu INTERFACE IMPORTED GLOBAL)
+  target_include_directories(atguard::libtorch_cpu INTERFACE
+    "${ATGUARD_TORCH_ROOT}/include" "${ATGUARD_TORCH_ROOT}/include/torch/csrc/api/include")
+  target_link_libraries(atguard::libtorch_cpu INTERFACE
+    "${atguard_torch_lib}/libtorch_cpu.so" "${atguard_torch_lib}/libc10.so")
+  # A conda LibTorch needs the newer libstdc++ that lies beside it.
+  target_link_directories(atguard::libtorch_cpu INTERFACE "${atguard_torch_lib}")
+
+  # libtorch.so loads libtorch_cuda.so, of which a program names no symbol.
+  add_library(atguard::libtorch INTERFACE IMPORTED GLOBAL)
+  target_link_libraries(atguard::libtorch INTERFACE
+    "-Wl,--push-state,--no-as-needed,${atguard_torch_lib}/libtorch.so,--pop-state"
+    atguard::libtorch_cpu)
+  if(ATGUARD_TORCH_HAS_CUDA)
+    target_link_libraries(atguard::libtorch INTERFACE
+      "${atguard_torch_lib}/libtorch_cuda.so" "${atguard_torch_lib}/libc10_cuda.so")
+  endif()
+endif()
