@@ -1,0 +1,3 @@
+#pragma once
+
+#define ATGUARD_API __attribute__((visibility("default")))

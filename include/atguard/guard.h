@@ -1,0 +1,54 @@
+// Checks for a whole program, and the place where deferred errors surface.
+#pragma once
+
+#include <atguard/detail/export.h>
+#include <atguard/detail/named_tensors.h>
+
+namespace atguard {
+
+enum class Mode : uint8_t {
+  /// The host waits for each verdict, and the guilty call throws.
+  Immediate,
+  /// The host does not wait. A rejected call does no harm, and check() throws its error.
+  Deferred,
+};
+
+struct Options {
+  Mode mode = Mode::Immediate;
+  /// When false, a negative index is refused even where ATen would wrap it.
+  bool allow_negative = true;
+  /// Remembers where each tensor was made, for device errors. Slows every op.
+  bool trace_origins = false;
+  /// Prints deferred errors to stderr as they arrive, for programs that never call check().
+  bool log_deferred = false;
+};
+
+/// While a Guard lives, ATen ops are checked on every thread, in backward too. A thread follows the
+/// options of the newest Guard that it made, or else of the newest Guard in the process.
+class ATGUARD_API Guard {
+ public:
+  explicit Guard(Options options = {});
+  /// The last deferred Guard waits for its checks, and prints the errors that nobody collected.
+  ~Guard();
+  Guard(const Guard&) = delete;
+  Guard& operator=(const Guard&) = delete;
+
+  /// Lets errors name the parameters and buffers that `model` has now. Does not keep them alive.
+  /// Takes a torch::nn or TorchScript module, or a holder of or pointer to one.
+  template <class Model>
+  void watch(const Model& model) {
+    watch_tensors(detail::named_tensors(model));
+  }
+
+ private:
+  void watch_tensors(const detail::NamedTensors& tensors);
+
+  Options options_;
+};
+
+/// Waits for every deferred check so far, on all threads and streams, and empties the queue.
+/// Call it before optimizer.step().
+/// @throws IndexError or ValueError of the earliest rejected call; its text lists the later ones.
+ATGUARD_API void check();
+
+}  // namespace atguard

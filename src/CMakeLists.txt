@@ -1,0 +1,47 @@
+# at::parallel_for is an OpenMP loop in a header.
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+# fmt is used header-only. Some LibTorch packages bring a copy, which then comes first on the path.
+find_path(ATGUARD_FMT_INCLUDE fmt/format.h HINTS "${ATGUARD_TORCH_ROOT}/include" REQUIRED)
+# Debian's GCC keeps libbacktrace among its own files.
+execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name OUTPUT_VARIABLE libgcc)
+cmake_path(GET libgcc PARENT_PATH gcc_dir)
+find_library(ATGUARD_BACKTRACE_LIBRARY backtrace HINTS "${gcc_dir}" REQUIRED)
+find_path(ATGUARD_BACKTRACE_INCLUDE backtrace.h HINTS "${gcc_dir}/include" REQUIRED)
+
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/*.h")
+file(GLOB sources CONFIGURE_DEPENDS
+  checked/*.cpp cpu/*.cpp device/*.cpp diagnosis/*.cpp guard/*.cpp hooks/*.cpp plan/*.cpp
+  rules/*.cpp runtime/*.cpp)
+
+add_library(atguard SHARED ${sources})
+atguard_library(atguard atguard)
+target_sources(atguard PUBLIC FILE_SET HEADERS BASE_DIRS "${PROJECT_SOURCE_DIR}/include" FILES ${headers})
+target_compile_features(atguard PUBLIC cxx_std_20)
+target_compile_definitions(atguard PRIVATE
+  AT_PER_OPERATOR_HEADERS FMT_HEADER_ONLY ATGUARD_TORCH_HAS_CUDA=$<BOOL:${ATGUARD_TORCH_HAS_CUDA}>)
+target_include_directories(atguard SYSTEM PRIVATE "${ATGUARD_FMT_INCLUDE}")
+target_compile_options(atguard PRIVATE
+  "$<$<COMPILE_LANGUAGE:CXX>:-idirafter${ATGUARD_BACKTRACE_INCLUDE};-fno-plt;${OpenMP_CXX_FLAGS}>")
+target_precompile_headers(atguard PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/support/precompiled.h>")
+# The library itself leaves libtorch_cuda.so alone, so that cuda_status() can miss it.
+target_link_libraries(atguard
+  INTERFACE atguard::libtorch
+  PRIVATE atguard::libtorch_cpu ${OpenMP_CXX_FLAGS} "${ATGUARD_BACKTRACE_LIBRARY}" ${CMAKE_DL_LIBS})
+
+if(ATGUARD_CUDA)
+  add_library(atguard_kernels OBJECT ../cuda/launch.cu)
+  target_include_directories(atguard_kernels PRIVATE "${PROJECT_SOURCE_DIR}")
+  target_link_libraries(atguard_kernels PRIVATE atguard::libtorch_cpu)
+  set_target_properties(atguard_kernels PROPERTIES
+    CUDA_STANDARD 17 POSITION_INDEPENDENT_CODE ON CUDA_VISIBILITY_PRESET hidden)
+  target_sources(atguard PRIVATE ../cuda/backend.cpp $<TARGET_OBJECTS:atguard_kernels>)
+  target_link_libraries(atguard PRIVATE CUDA::cudart "${ATGUARD_TORCH_ROOT}/lib/libc10_cuda.so")
+  set_target_properties(atguard PROPERTIES CUDA_RUNTIME_LIBRARY None)
+endif()
+
+add_library(atguard_auto SHARED auto/auto.cpp)
+atguard_library(atguard_auto auto)
+atguard_keep_linked(atguard_auto auto)
+target_link_libraries(atguard_auto PUBLIC atguard)
+
+add_subdirectory(rehearsal)

@@ -1,0 +1,157 @@
+#include "src/checked/run.h"
+
+#include <c10/util/ScopeExit.h>
+
+#include "src/checked/deferred.h"
+#include "src/checked/harmless.h"
+#include "src/checked/verdicts.h"
+#include "src/cpu/move.h"
+#include "src/device/backend.h"
+#include "src/device/launch.h"
+#include "src/guard/settings.h"
+#include "src/rules/rule.h"
+
+namespace atguard {
+namespace {
+
+using c10::DispatchKey;
+using c10::DispatchKeySet;
+
+/// Tensors whose memory does not simply hold their values.
+constexpr DispatchKeySet kOpaque{
+    DispatchKey::Sparse,        DispatchKey::SparseCsr,        DispatchKey::NestedTensor,
+    DispatchKey::Quantized,     DispatchKey::MkldnnCPU,        DispatchKey::Python,
+    DispatchKey::Functionalize, DispatchKey::FuncTorchBatched, DispatchKey::FuncTorchGradWrapper,
+    DispatchKey::Batched,       DispatchKey::ZeroTensor,       DispatchKey::Negative};
+/// Tensors that can be checked, but that carry more than an own kernel would copy.
+constexpr DispatchKeySet kDecorated{DispatchKey::Conjugate, DispatchKey::Named};
+
+/// The keys of all tensor arguments, or nothing if one is neither on the CPU nor on a CUDA device.
+std::optional<DispatchKeySet> keys_of(const Call& call) {
+  DispatchKeySet keys = c10::impl::tls_local_dispatch_key_set().included_;
+  bool reachable = true;
+  const auto note = [&](const Tensor& tensor) {
+    keys = keys | tensor.key_set();
+    reachable &= tensor.is_cpu() || tensor.is_cuda();
+  };
+  for (const Arg& arg : call.args) {
+    if (arg.tensor != nullptr) note(*arg.tensor);
+    if (arg.list == nullptr) continue;
+    for (const at::OptionalTensorRef item : at::IOptTensorListRef{*arg.list}) {
+      if (item.has_value()) note(*item);
+    }
+  }
+  return reachable ? std::optional{keys} : std::nullopt;
+}
+
+class CheckedCall {
+ public:
+  CheckedCall(Call& call, Checks& checks, Job* job) : call_(call), checks_(checks), job_(job) {}
+
+  /// For arguments that are known to be good.
+  void work() {
+    if (job_ == nullptr) return call_.run_stock();
+    if (job_->result.is_cpu()) {
+      TORCH_CHECK_INDEX(cpu::run(job_->plan), "atguard: the indices of ", call_.op.name,
+                        " were changed while it ran");
+    } else {
+      device::launch_move(device::current_stream(job_->result.device()), {}, job_->plan,
+                          job_->plan.action, Action::None);
+    }
+    finish();
+  }
+
+  void check_then_work(Mode mode) {
+    // A fresh result can be thrown away, so on the CPU the kernel's own check is enough.
+    if (job_ != nullptr && job_->fresh && job_->result.is_cpu() && cpu::run(job_->plan)) {
+      return finish();
+    }
+    checks_.erase(std::remove_if(checks_.begin(), checks_.end(), already_checked), checks_.end());
+    if (mode == Mode::Deferred && try_without_waiting()) return;
+
+    const bool gated = job_ != nullptr && !checks_.empty() && on_device(checks_.front());
+    std::optional<Failure> failure =
+        await_verdict(call_.op.name, checks_, gated ? &job_->plan : nullptr);
+    if (!failure) return gated ? finish() : work();
+    if (mode == Mode::Immediate || !has_harmless_form(call_, checks_)) diagnose(*failure).raise();
+    defer_error(std::move(*failure));
+    run_harmless(call_, checks_, nullptr);
+  }
+
+ private:
+  void finish() { call_.results.push_back(std::move(job_->result)); }
+
+  /// @returns false, with nothing done, if the host has to see the verdict first.
+  bool try_without_waiting() {
+    if (std::ranges::none_of(checks_, on_device)) return false;
+    Checks remote;
+    for (const Check& check : checks_) {
+      if (on_device(check)) {
+        remote.push_back(check);
+      } else if (await_verdict(call_.op.name, {&check, 1})) {
+        return false;
+      }
+    }
+    const c10::Device device = remote.front().values.device();
+    const auto elsewhere = [&](const Check& check) { return check.values.device() != device; };
+    const auto written_elsewhere = [&](int i) { return call_.args[i].tensor->device() != device; };
+    const bool capturing = backend()->capturing(device::current_stream(device));
+    if (!has_harmless_form(call_, remote) || remote.size() > kernels::kMaxOperands ||
+        std::ranges::any_of(remote, elsewhere) ||
+        std::ranges::any_of(call_.op.written, written_elsewhere) ||
+        (call_.op.rule->deferral == Deferral::WaitsToSpareGenerator && !capturing)) {
+      return false;
+    }
+    run_deferred(remote, capturing);
+    return true;
+  }
+
+  void run_deferred(const Checks& remote, bool capturing) {
+    const auto noted = c10::make_scope_exit(note_deferred_check);
+    device::Prepass prepass{call_.op.name, remote, capturing};
+    prepass.defer();
+    if (job_ == nullptr) return run_harmless(call_, remote, &prepass);
+
+    const bool reads = job_->plan.action == Action::Read;
+    prepass.gate(job_->plan, job_->plan.action,
+                 job_->fresh && reads ? Action::FillDense : Action::None);
+    if (job_->fresh && !reads) zero_if_bad(job_->result, prepass);
+    finish();
+  }
+
+  Call& call_;
+  Checks& checks_;
+  Job* job_;
+};
+
+}  // namespace
+
+void run_checked(Call& call) {
+  const std::optional<DispatchKeySet> keys = keys_of(call);
+  const OwnKernel& kernel = call.op.rule->kernel;
+  ThreadState& state = this_thread;
+  const bool nested = state.nested;
+  if (!keys || keys->has_any(kOpaque) || (nested && kernel.plan == nullptr))
+    return call.run_stock();
+
+  state.nested = true;
+  const auto restore = c10::make_scope_exit([&] { state.nested = nested; });
+  const Options options = current_options();
+  Demands demands{call, nested || options.allow_negative};
+  call.op.rule->legal.demand(demands);
+  Checks& checks = demands.checks;
+  if (checks.empty()) return call.run_stock();
+
+  Job job;
+  const bool own = kernel.plan != nullptr && !keys->has_any(kDecorated) &&
+                   (checks.front().values.is_cpu() || backend() != nullptr) &&
+                   kernel.plan(call, checks, job);
+  CheckedCall checked{call, checks, own ? &job : nullptr};
+  if (nested) {
+    checked.work();
+  } else {
+    checked.check_then_work(options.mode);
+  }
+}
+
+}  // namespace atguard

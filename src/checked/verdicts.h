@@ -1,0 +1,23 @@
+// Getting a verdict to the host.
+#pragma once
+
+#include <span>
+
+#include "src/diagnosis/failure.h"
+#include "src/plan/plan.h"
+
+namespace atguard {
+
+/// Whether a check is scanned by a GPU kernel.
+bool on_device(const Check& check);
+
+/// Scans checks in order, wherever their tensors are, and waits if that is a GPU.
+/// `then` is a plan on that GPU, which is carried out after a good verdict.
+/// @throws c10::Error rather than wait while a graph is being captured.
+std::optional<Failure> await_verdict(std::string_view op, std::span<const Check> checks,
+                                     const Plan* then = nullptr);
+
+/// Whether the values belong to an Indices that is known to pass.
+bool already_checked(const Check& check);
+
+}  // namespace atguard

@@ -1,0 +1,17 @@
+#pragma once
+
+namespace atguard::cpu {
+
+/// Calls `work` compiled for the widest vectors that this processor has. All that it calls is
+/// inlined into it, so the loops are written once, in plain C++.
+template <class Work>
+auto vectorized(const Work& work) {
+#ifdef __x86_64__
+  if (__builtin_cpu_supports("avx2")) {
+    return [&]() __attribute__((target("avx2"), flatten, noinline)) { return work(); }();
+  }
+#endif
+  return work();
+}
+
+}  // namespace atguard::cpu

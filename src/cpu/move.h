@@ -1,0 +1,12 @@
+#pragma once
+
+#include "src/plan/plan.h"
+
+namespace atguard::cpu {
+
+/// Carries a plan out on ATen's threads. Duplicate indices take effect in order.
+/// @returns false on meeting a bad index, which it does not follow. Part of the work may be done by
+/// then, so scan first unless the result is fresh.
+bool run(const Plan& plan);
+
+}  // namespace atguard::cpu

@@ -1,0 +1,103 @@
+#include "src/cpu/scan.h"
+
+#include <limits>
+
+#include "cuda/summary.h"
+#include "src/cpu/isa.h"
+#include "src/cpu/tasks.h"
+#include "src/cpu/walker.h"
+
+namespace atguard::cpu {
+namespace {
+
+using kernels::Operand;
+using kernels::Range;
+
+/// Compares in T's own width, so that a vector holds as many values as it can.
+template <class T>
+bool in_range(const T* values, int64_t count, int64_t stride, const Range& range) {
+  constexpr int64_t kMin = std::numeric_limits<T>::min();
+  constexpr int64_t kMax = std::numeric_limits<T>::max();
+  const auto low = static_cast<T>(std::clamp(range.low, kMin, kMax));
+  const auto high = static_cast<T>(std::clamp(range.high, kMin, kMax));
+  const auto exempt = static_cast<T>(range.exempt);
+  const T exempts = range.exempts && exempt == range.exempt ? T(-1) : T(0);
+  // The clamped bounds would let one value through.
+  if (range.high < kMin || range.low > kMax) return false;
+
+  T bad = 0;
+  const auto look = [&](T value) {
+    bad |= (T(-(value < low)) | T(-(value > high))) & ~(T(-(value == exempt)) & exempts);
+  };
+  if (stride == 1) {
+    for (int64_t i = 0; i < count; ++i) look(values[i]);
+  } else {
+    for (int64_t i = 0; i < count; ++i) look(values[i * stride]);
+  }
+  return bad == 0;
+}
+
+/// A quick look, which may be false for a good operand but is never true for a bad one.
+template <class T>
+bool surely_good(Operand operand) {
+  const auto* values = static_cast<const T*>(operand.data);
+  if (operand.run != 0) {
+    if (operand.run != operand.count || operand.strides[0] != 1) return false;
+    return std::is_sorted(values, values + operand.count) && !operand.refuses(0, values[0]) &&
+           !operand.range.refuses(values[operand.count - 1]);
+  }
+  if (operand.dense) {
+    operand.rank = 1;
+    operand.sizes[0] = operand.count;
+    operand.strides[0] = 1;
+  }
+  constexpr int64_t kGrainBytes = 64 << 10;
+  const int outer = operand.rank - 1;
+  const int64_t length = operand.sizes[outer];
+  const int64_t tasks = std::min(length, task_count(operand.count * operand.width, kGrainBytes));
+  return all_tasks(tasks, [&](int64_t task) {
+    Operand part = operand;
+    const int64_t begin = length * task / tasks;
+    part.sizes[outer] = length * (task + 1) / tasks - begin;
+    Walker walker{part.rank, part.sizes, part.strides};
+    const T* first = values + begin * part.strides[outer];
+    return vectorized([&] {
+      bool good = true;
+      walker.take(operand.count / length * part.sizes[outer],
+                  [&](int64_t, int64_t count, int64_t offset) {
+                    good &= in_range(first + offset, count, walker.stride(), part.range);
+                  });
+      return good;
+    });
+  });
+}
+
+bool surely_good(const Operand& operand) {
+  switch (operand.width) {
+    case 8:
+      return surely_good<int64_t>(operand);
+    case 4:
+      return surely_good<int32_t>(operand);
+    case 2:
+      return surely_good<int16_t>(operand);
+    default:
+      return surely_good<uint8_t>(operand);
+  }
+}
+
+}  // namespace
+
+std::optional<kernels::Finding> scan(const Check& check) {
+  at::Tensor keep;
+  const Operand operand = make_operand(check, keep);
+  if (surely_good(operand)) return std::nullopt;
+
+  kernels::Verdict verdict{};
+  verdict.failed = 1;
+  kernels::Report report{};
+  kernels::Summary::run({&verdict, &report, 1, {operand}}, {.id = 0, .count = 1});
+  if (report.finding.count == 0) return std::nullopt;
+  return report.finding;
+}
+
+}  // namespace atguard::cpu

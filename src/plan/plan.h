@@ -1,0 +1,83 @@
+// The one shape to which every own kernel, on every device, reduces its op.
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+#include <array>
+#include <cstddef>
+
+#include "cuda/action.h"
+#include "cuda/portable.h"
+
+namespace atguard {
+
+using kernels::Action;
+
+/// One element, repeated to fill 16 bytes.
+using Pattern = std::array<std::byte, 16>;
+
+/// @throws c10::Error if the value does not fit the dtype.
+Pattern pattern_of(const at::Scalar& value, at::ScalarType dtype);
+Pattern pattern_of(const void* element, int64_t bytes);
+
+/// A walk over up to kMaxDims dimensions. Each step lines up one row of the dense side with one
+/// row of the table, which lies at the step's own offset plus what each index adds.
+struct Plan {
+  static constexpr int kMaxDims = 4;
+  /// Innermost first.
+  using Dims = std::array<int64_t, kMaxDims>;
+
+  struct Index {
+    const std::byte* data;
+    int64_t width;
+    /// The legal values are [low, extent), and negative ones count from the end.
+    int64_t low;
+    int64_t extent;
+    int64_t table_stride;
+    Dims strides;
+  };
+
+  /// Starts with a row of one element and no dimensions.
+  void start(Action what, const at::Tensor& table_side);
+  /// Indices come before dimensions. The stride is in elements.
+  void add_index(const at::Tensor& values, int64_t low, int64_t extent, int64_t table_stride);
+  /// Adds the next dimension outwards, merged into the row or the last dimension where possible.
+  /// Strides are in elements, and `index_strides` may be null for zeros.
+  /// @returns false if there is no room for it.
+  [[nodiscard]] bool add_dim(int64_t size, int64_t dense_stride, int64_t table_stride,
+                             const int64_t* index_strides = nullptr);
+
+  int64_t rows() const { return sizes[0] * sizes[1] * sizes[2] * sizes[3]; }
+  /// The offset of the last row under these strides.
+  int64_t reach(const Dims& strides) const;
+  int64_t table_bytes() const;
+
+  Action action;
+  at::ScalarType dtype;
+  int rank;
+  int index_count;
+  // From here on, all strides are in bytes.
+  int64_t element_bytes;
+  int64_t row_bytes;
+  std::byte* dense;
+  std::byte* table;
+  Dims sizes;
+  Dims dense_strides;
+  Dims table_strides;
+  Pattern pattern;
+  std::array<Index, kernels::kMaxOperands> indices;
+};
+
+/// The bytes of a tensor that a plan only reads. Unlike data_ptr(), it leaves lazy clones shared.
+inline std::byte* readable(const at::Tensor& tensor) {
+  return const_cast<std::byte*>(static_cast<const std::byte*>(tensor.const_data_ptr()));
+}
+
+inline std::byte* writable(const at::Tensor& tensor) {
+  return static_cast<std::byte*>(tensor.mutable_data_ptr());
+}
+
+/// Lines up two tensors of one shape and dtype, element for element: `to` is the dense side.
+[[nodiscard]] bool plan_copy(const at::Tensor& to, const at::Tensor& from, Plan& plan);
+
+}  // namespace atguard

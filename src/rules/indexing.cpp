@@ -1,0 +1,127 @@
+// The ops that read or write where an index tensor points.
+#include <ATen/ExpandUtils.h>
+#include <ATen/ops/count_nonzero.h>
+
+#include "src/rules/legal.h"
+
+namespace atguard::legal {
+namespace {
+
+bool is_mask(const Tensor& index) {
+  return index.scalar_type() == at::kBool || index.scalar_type() == at::kByte;
+}
+
+/// Whether some dimension other than `dim` is empty.
+bool slices_are_empty(const Tensor& tensor, int64_t dim) {
+  for (int64_t other = 0; tensor.numel() == 0 && other < tensor.dim(); ++other) {
+    if (other != dim && tensor.size(other) == 0) return true;
+  }
+  return false;
+}
+
+/// An index of length 1 broadcasts to nothing against a mask that selects nothing. ATen waits for
+/// the device to count a mask in any case.
+bool a_mask_is_blank(const IndexList& indices) {
+  for (const std::optional<Tensor> index : indices) {
+    if (index && index->defined() && is_mask(*index) && !index->any().item<bool>()) return true;
+  }
+  return false;
+}
+
+void demand_subscripts(Demands& demands) {
+  const Tensor& self = demands.call.tensor("self");
+  const IndexList& indices = *demands.call.arg("indices").list;
+  bool nothing_indexed = false;
+  bool masked = false;
+  int64_t dim = 0;
+  for (int item = 0; std::cmp_less(item, indices.size()) && dim < self.dim(); ++item) {
+    const std::optional<Tensor> index = indices.get(item);
+    if (!index || !index->defined()) {
+      nothing_indexed |= self.size(dim++) == 0;
+      continue;
+    }
+    nothing_indexed |= index->numel() == 0;
+    if (is_mask(*index)) {
+      masked = true;
+      dim += index->dim();
+      continue;
+    }
+    const Limit limit = demands.wrapping(Meaning::Dimension, self.size(dim), dim);
+    if (Check* check = demands.derived("indices", *index, limit)) check->item = item;
+    ++dim;
+  }
+  for (; dim < self.dim(); ++dim) nothing_indexed |= self.size(dim) == 0;
+
+  if (masked && !demands.checks.empty()) {
+    nothing_indexed |= extent(demands.checks[0].values, -1) == 1 && a_mask_is_blank(indices);
+  }
+  if (nothing_indexed) demands.checks.clear();
+}
+
+template <bool kEvenIfEmpty, bool kWraps = false>
+void demand_along_dim(Demands& demands) {
+  const Tensor& self = demands.call.tensor("self");
+  const std::optional<int64_t> dim = wrapped_dim(self, demands.call.number("dim"));
+  if (!dim || (!kEvenIfEmpty && slices_are_empty(self, *dim))) return;
+  const int64_t size = extent(self, *dim);
+  demands.integers("index", kWraps ? demands.wrapping(Meaning::Dimension, size, *dim)
+                                   : below(Meaning::Dimension, size, *dim));
+}
+
+void demand_flat(Demands& demands) {
+  demands.integers("index",
+                   demands.wrapping(Meaning::Element, demands.call.tensor("self").numel()));
+}
+
+void demand_broadcast_along(Demands& demands) {
+  const Tensor& self = demands.call.tensor("self");
+  const std::optional<int64_t> given = demands.call.arg("dim").number;
+  if (!given) {
+    demands.integers("indices", below(Meaning::Element, self.numel()));
+  } else if (const auto dim = wrapped_dim(self, *given); dim && !slices_are_empty(self, *dim)) {
+    demands.integers("indices", demands.wrapping(Meaning::Dimension, extent(self, *dim), *dim));
+  }
+}
+
+void demand_mask_count(Demands& demands) {
+  const Tensor& mask = demands.call.tensor("mask");
+  const int64_t available = demands.call.tensor("source").numel();
+  const int64_t places = c10::multiply_integers(
+      at::infer_size_dimvector(demands.call.tensor("self").sizes(), mask.sizes()));
+  if (places <= available || mask.scalar_type() != at::kBool) return;
+  Tensor selected = at::count_nonzero(mask);
+  if (places != mask.numel()) selected = selected.mul(places / mask.numel());
+  demands.derived("mask", selected, between(Meaning::Selected, 0, available, available), "source");
+}
+
+void demand_repeats(Demands& demands) {
+  const Check* each = demands.integers("repeats", between(Meaning::Amount, 0, kUnbounded));
+  const std::optional<int64_t> total = demands.call.arg("output_size").number;
+  if (each == nullptr || !total) return;
+  demands.derived("repeats", demands.call.tensor("repeats").sum(),
+                  between(Meaning::Total, *total, *total, *total), "output_size");
+}
+
+void demand_one_hot(Demands& demands) {
+  const int64_t classes = demands.call.number("num_classes");
+  demands.integers(
+      "self",
+      classes < 0 ? between(Meaning::Amount, 0, kUnbounded) : below(Meaning::Class, classes),
+      "the encoding");
+}
+
+}  // namespace
+
+const Legal subscripts{demand_subscripts, "each index in [-n, n)"};
+const Legal along_dim{demand_along_dim<true>, "index in [0, n)"};
+const Legal selection{demand_along_dim<true>, "index in [0, n), even if the slices are empty"};
+const Legal slices{demand_along_dim<false>, "index in [0, n)"};
+const Legal wrapped_slices{demand_along_dim<false, true>, "index in [-n, n)"};
+const Legal flat{demand_flat, "index in [-numel, numel)"};
+const Legal broadcast_along{demand_broadcast_along,
+                            "indices in [-n, n); without a dim, in [0, numel)"};
+const Legal mask_count{demand_mask_count, "the mask selects at most source.numel() elements"};
+const Legal repeats{demand_repeats, "repeats at least 0, and their sum equal to output_size"};
+const Legal one_hot{demand_one_hot, "input in [0, num_classes)"};
+
+}  // namespace atguard::legal

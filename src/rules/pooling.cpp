@@ -1,0 +1,33 @@
+#include "src/rules/legal.h"
+
+namespace atguard::legal {
+namespace {
+
+void demand_unpool(Demands& demands) {
+  const int64_t plane =
+      c10::multiply_integers(demands.call.arg("output_size").other->toIntVector());
+  if (plane > 0) demands.integers("indices", below(Meaning::Plane, plane), "output");
+}
+
+template <int64_t kDims, int64_t kLowest = 0>
+void demand_input_plane(Demands& demands) {
+  const Tensor& self = demands.call.tensor("self");
+  if (self.dim() < kDims) return;
+  const int64_t plane = c10::multiply_integers(self.sizes().slice(self.dim() - kDims));
+  demands.integers("indices", between(Meaning::Plane, kLowest, plane - 1, plane));
+}
+
+void demand_pool_samples(Demands& demands) {
+  demands.floats("random_samples", demands.call.tensor("random_samples"), Meaning::Amount,
+                 Bounds::ZeroToOne);
+}
+
+}  // namespace
+
+const Legal unpool{demand_unpool, "indices inside one output plane"};
+const Legal pool2d{demand_input_plane<2>, "indices inside one input plane"};
+const Legal pool3d{demand_input_plane<3>, "indices inside one input volume"};
+const Legal max_pool3d{demand_input_plane<3, -1>, "indices inside one input volume, or -1"};
+const Legal pool_samples{demand_pool_samples, "random_samples in [0, 1]"};
+
+}  // namespace atguard::legal
