@@ -1,0 +1,42 @@
+#include "src/rehearsal/generator.h"
+
+namespace atguard::rehearsal {
+namespace {
+
+class GpuGenerator final : public c10::GeneratorImpl {
+ public:
+  GpuGenerator(at::Generator host, c10::DeviceIndex gpu)
+      : GeneratorImpl({c10::kCUDA, gpu}, c10::DispatchKeySet{c10::DispatchKey::CUDA}),
+        host_(std::move(host)) {}
+
+  static c10::DeviceType device_type() { return c10::kCUDA; }
+  const at::Generator& host() const { return host_; }
+
+  void set_current_seed(uint64_t seed) override { inner().set_current_seed(seed); }
+  uint64_t current_seed() const override { return inner().current_seed(); }
+  uint64_t seed() override { return inner().seed(); }
+  void set_offset(uint64_t offset) override { inner().set_offset(offset); }
+  uint64_t get_offset() const override { return inner().get_offset(); }
+  void set_state(const c10::TensorImpl& state) override { inner().set_state(state); }
+  c10::intrusive_ptr<c10::TensorImpl> get_state() const override { return inner().get_state(); }
+
+ private:
+  c10::GeneratorImpl& inner() const { return *host_.unsafeGetGeneratorImpl(); }
+  GeneratorImpl* clone_impl() const override {
+    return new GpuGenerator{host_.clone(), device().index()};
+  }
+
+  at::Generator host_;
+};
+
+}  // namespace
+
+at::Generator generator_over(at::Generator host, c10::DeviceIndex gpu) {
+  return at::make_generator<GpuGenerator>(std::move(host), gpu);
+}
+
+at::Generator host_generator(const at::Generator& generator) {
+  return at::check_generator<GpuGenerator>(generator)->host();
+}
+
+}  // namespace atguard::rehearsal
