@@ -94,6 +94,14 @@ void replace_checked_arguments(const Call& call, std::span<const Check> checks,
   }
 }
 
+/// A sparse gradient, for one, holds the dense gradient that it was made from.
+bool shares_memory_with_argument(const Call& call, const Tensor& result) {
+  const Tensor values = result.is_sparse() ? result._values() : result;
+  return std::ranges::any_of(call.args, [&](const Arg& arg) {
+    return arg.tensor != nullptr && arg.tensor->is_alias_of(values);
+  });
+}
+
 struct Backup {
   int position;
   at::DimVector sizes;
@@ -137,8 +145,10 @@ void run_harmless(Call& call, std::span<const Check> checks, device::Prepass* pr
 
   const at::AutoDispatchBelowADInplaceOrView untracked;
   for (c10::IValue& result : stack) {
-    call.results.push_back(std::move(result).toTensor());
-    if (backups.empty() && call.results.back().defined()) repairs.zero(call.results.back());
+    Tensor& tensor = call.results.emplace_back(std::move(result).toTensor());
+    if (!backups.empty() || !tensor.defined()) continue;
+    if (shares_memory_with_argument(call, tensor)) tensor = tensor.clone();
+    repairs.zero(tensor);
   }
   for (const Backup& backup : backups) {
     // An `out` that had to be resized held nothing to lose.

@@ -34,7 +34,8 @@ struct Block {
 };
 
 c10::Storage host_storage(size_t bytes) {
-  return {c10::Storage::use_byte_size_t{}, static_cast<int64_t>(bytes), c10::GetDefaultCPUAllocator()};
+  return {c10::Storage::use_byte_size_t{}, static_cast<int64_t>(bytes),
+          c10::GetDefaultCPUAllocator()};
 }
 
 class GpuAllocator final : public c10::DeviceAllocator {

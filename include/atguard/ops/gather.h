@@ -68,4 +68,11 @@ auto repeat_interleave(const AnyTensor auto& self, const AnyTensor auto& repeats
                                                                   output_size);
 }
 
+/// Has nothing to check. Without it, a count would be taken for the output_size above.
+auto repeat_interleave(const AnyTensor auto& self, int64_t repeats, std::optional<int64_t> dim = {},
+                       std::optional<int64_t> output_size = {}, Site site = Site::current()) {
+  return detail::checked<at::_ops::repeat_interleave_self_int>(site, self, repeats, dim,
+                                                               output_size);
+}
+
 }  // namespace atguard

@@ -1,0 +1,72 @@
+// Inputs that bring several threads, many blocks, or 64-bit offsets.
+#include "tests/support/fixture.h"
+
+namespace atguard::test {
+namespace {
+
+ATGUARD_SUITE(Large, all_devices());
+
+TEST_P(Large, ThreadsKeepTheOrderOfDuplicates) {
+  const int threads = at::get_num_threads();
+  for (const int64_t width : {1, 3, 16, 130}) {
+    const int64_t count = 400'000 / width;
+    const Tensor index = at::randint(count / 3, {count}, at::kLong);
+    const Tensor spread = index.view({-1, 1}).expand({-1, width});
+    const Tensor table = at::randint(9, {count / 3, width}, at::kFloat);
+    const Tensor source = device.is_cpu() ? at::rand({count, width}) : at::ones({count, width});
+    const auto run = [&](c10::Device on) {
+      const Tensor t = table.to(on);
+      const Tensor i = index.to(on);
+      const Tensor s = source.to(on);
+      return std::vector{t.index_select(0, i),
+                         t.t().contiguous().index_select(1, i),
+                         t.gather(0, spread.to(on)),
+                         t.index_add(0, i, s),
+                         t.index_copy(0, i, s),
+                         t.index_put({i}, s, true),
+                         t.scatter(0, spread.to(on), s),
+                         t.index_fill(0, i, 2),
+                         at::embedding_dense_backward(s, i, t.size(0), -1, false)};
+    };
+    at::set_num_threads(1);
+    const std::vector<Tensor> stock = run(at::kCPU);
+    at::set_num_threads(3);
+    const Guard guard;
+    const std::vector<Tensor> checked = run(device);
+    for (size_t op = 0; op < stock.size(); ++op) {
+      EXPECT_TRUE(same(checked[op], stock[op])) << "op " << op << ", width " << width;
+    }
+  }
+  at::set_num_threads(threads);
+}
+
+TEST_P(Large, ABadValueInTheLastThreadsShareIsFound) {
+  const Tensor index = at::zeros({1'000'003}, at::device(device).dtype(at::kLong));
+  index[-1] = index[700'001] = 8;
+  const Tensor table = at::zeros({8}, device);
+  EXPECT_THAT(caught<IndexError>([&] { atguard::take(table, index); }).position(),
+              ElementsAre(700'001));
+  EXPECT_EQ(caught<IndexError>([&] { atguard::index_fill_(table, 0, index, 1); }).count(), 2);
+}
+
+TEST_P(Large, ATableOfMoreThanTwoToThe31Elements) {
+  constexpr int64_t kSize = (int64_t{1} << 31) + 64;
+  const Tensor table = at::empty({kSize}, at::device(device).dtype(at::kByte));
+  const Tensor rows = table.view({-1, 2});
+  atguard::index_fill_(rows, 0, longs({0, kSize / 2 - 1}), 0);
+  atguard::index_put_(rows, {longs({-1}).to(at::kInt)}, longs({5, 7}).to(at::kByte));
+  EXPECT_TRUE(
+      same(atguard::take(table, longs({0, kSize - 2, -1})).to(at::kLong), longs({0, 5, 7})));
+  EXPECT_EQ(caught<IndexError>([&] { atguard::take(table, longs({kSize})); }).value(), kSize);
+}
+
+TEST_P(Large, AnExpandedIndexOfMoreThanTwoToThe31Elements) {
+  constexpr int64_t kLength = int64_t{1} << 31;
+  const auto error = caught<IndexError>(
+      [&] { check_indices(longs({0, 9}).view({2, 1}).expand({2, kLength}), 5); });
+  EXPECT_THAT(error.position(), ElementsAre(1, 0));
+  EXPECT_EQ(error.count(), kLength);
+}
+
+}  // namespace
+}  // namespace atguard::test

@@ -1,0 +1,30 @@
+#include "tests/support/fixture.h"
+
+#ifdef ATGUARD_CUDA
+#include <ATen/cuda/CUDAGraph.h>
+#include <c10/cuda/CUDAGuard.h>
+#endif
+
+namespace atguard::test {
+
+bool rehearsed() { return false; }
+int64_t waits() { return 0; }
+void vary_thread_order(int64_t /*seed*/) {}
+
+#ifdef ATGUARD_CUDA
+std::function<void()> capture(const std::function<void()>& work) {
+  synchronize(at::kCUDA);
+  const c10::cuda::CUDAStreamGuard side{c10::cuda::getStreamFromPool()};
+  auto graph = std::make_shared<at::cuda::CUDAGraph>();
+  graph->capture_begin();
+  work();
+  graph->capture_end();
+  return [graph] { graph->replay(); };
+}
+#else
+std::function<void()> capture(const std::function<void()>& /*work*/) {
+  throw std::logic_error{"graphs need a build with ATGUARD_CUDA"};
+}
+#endif
+
+}  // namespace atguard::test
