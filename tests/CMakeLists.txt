@@ -1,10 +1,7 @@
 find_package(GTest REQUIRED)
 include(GoogleTest)
 
-add_library(atguard_op_cases OBJECT devices/mixes.cpp support/op_cases.cpp)
-atguard_own_target(atguard_op_cases)
-target_compile_options(atguard_op_cases PRIVATE -O0)
-target_link_libraries(atguard_op_cases PUBLIC atguard)
+
 
 # The tests' own code gains nothing from optimisation. Errors need its line tables.
 add_library(atguard_test_settings INTERFACE)
@@ -15,7 +12,7 @@ target_link_libraries(atguard_test_settings INTERFACE atguard GTest::gmock GTest
 
 file(GLOB shared_sources CONFIGURE_DEPENDS
   deferred/*_test.cpp devices/*_test.cpp ops/*_test.cpp reliability/*_test.cpp)
-add_library(atguard_shared_tests OBJECT ${shared_sources})
+add_library(atguard_shared_tests OBJECT devices/mixes.cpp ${shared_sources})
 atguard_own_target(atguard_shared_tests)
 target_link_libraries(atguard_shared_tests PRIVATE atguard_test_settings)
 target_precompile_headers(atguard_shared_tests PRIVATE support/precompiled.h)
@@ -49,7 +46,7 @@ gtest_discover_tests(atguard_rehearsed_tests DISCOVERY_MODE PRE_TEST DISCOVERY_T
   NO_PRETTY_VALUES TEST_FILTER "*/rehearsal:Rehearsal*")
 
 if(ATGUARD_TORCH_HAS_CUDA)
-  atguard_test_program(atguard_reference_test rehearsal/reference.cpp)
-  target_link_libraries(atguard_reference_test PRIVATE atguard_simulation atguard_op_cases)
+  atguard_test_program(atguard_reference_test devices/mixes.cpp rehearsal/reference.cpp)
+  target_link_libraries(atguard_reference_test PRIVATE atguard_simulation)
   gtest_discover_tests(atguard_reference_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endif()

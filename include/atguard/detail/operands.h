@@ -50,7 +50,7 @@ template <class T>
 concept Typed = !std::is_same_v<KindOf<T>, Untyped>;
 
 template <class... Args>
-consteval bool one_device() {
+constexpr bool one_device() {
   static_assert(!std::is_same_v<KindOf<Args...>, Mixed>,
                 "atguard: these tensors are on different devices; move one with .to<Device>()");
   return !std::is_same_v<KindOf<Args...>, Mixed>;

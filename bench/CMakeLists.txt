@@ -1,0 +1,25 @@
+find_package(benchmark REQUIRED)
+
+add_library(atguard_races OBJECT race.cpp steps.cpp)
+atguard_own_target(atguard_races)
+target_compile_options(atguard_races PUBLIC -O1)
+target_link_libraries(atguard_races PUBLIC atguard::libtorch benchmark::benchmark)
+
+function(atguard_benchmark name)
+  add_executable(${name} ${ARGN})
+  atguard_own_target(${name})
+  target_link_libraries(${name} PRIVATE atguard_races)
+endfunction()
+
+atguard_benchmark(atguard_bench main.cpp index_ops.cpp other_ops.cpp overheads.cpp)
+target_link_libraries(atguard_bench PRIVATE atguard atguard_op_cases)
+# The drop-ins are inline, so this file is timed as a user would build it.
+set_source_files_properties(index_ops.cpp overheads.cpp PROPERTIES COMPILE_OPTIONS -O2)
+
+atguard_benchmark(atguard_bench_rehearsal rehearsal.cpp)
+target_link_libraries(atguard_bench_rehearsal PRIVATE atguard::rehearsal)
+
+atguard_benchmark(atguard_bench_linked linked.cpp)
+target_compile_definitions(atguard_bench_linked PRIVATE ATGUARD_LIBRARY="$<TARGET_FILE:atguard>")
+target_link_libraries(atguard_bench_linked PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(atguard_bench_linked atguard)

@@ -1,0 +1,25 @@
+// atguard_bench [Google Benchmark's options] [seed]
+#include <ATen/Parallel.h>
+#include <atguard/devices.h>
+#include <benchmark/benchmark.h>
+
+#include "bench/suites.h"
+
+int main(int argc, char** argv) {
+  using namespace atguard::bench;
+  benchmark::Initialize(&argc, argv);
+  const uint64_t seed = argc > 1 ? std::stoull(argv[1]) : 1;
+  benchmark::AddCustomContext("seed", std::to_string(seed));
+
+  const int threads = at::get_num_threads();
+  add_index_ops(c10::kCPU, 1, seed);
+  if (threads > 1) add_index_ops(c10::kCPU, threads, seed);
+  add_other_ops(c10::kCPU);
+  add_overheads(c10::kCPU);
+  if (const c10::Device gpu = atguard::best_device(); gpu.is_cuda()) {
+    add_index_ops(gpu, 1, seed);
+    add_other_ops(gpu);
+    add_overheads(gpu);
+  }
+  benchmark::RunSpecifiedBenchmarks();
+}

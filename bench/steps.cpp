@@ -1,0 +1,67 @@
+#include "bench/steps.h"
+
+#include <torch/optim.h>
+
+#include "examples/models/transformer.h"
+#include "examples/models/unet.h"
+
+namespace atguard::bench {
+namespace {
+
+using at::Tensor;
+
+template <class Model, class Loss>
+std::function<void()> step_of(Model model, c10::Device device, Loss loss) {
+  model->to(device);
+  // With no learning, every step does the same arithmetic.
+  auto optimizer = std::make_shared<torch::optim::Adam>(model->parameters(), 0.0);
+  return [=]() mutable {
+    optimizer->zero_grad();
+    loss(model).backward();
+    optimizer->step();
+  };
+}
+
+Tensor labels(int64_t classes, at::IntArrayRef shape, c10::Device device) {
+  return at::randint(classes, shape, at::device(device).dtype(at::kLong));
+}
+
+}  // namespace
+
+std::function<void()> transformer_step(c10::Device device) {
+  const Tensor ids = labels(1000, {8, 32}, device);
+  return step_of(Transformer{1000, 32, 64}, device, [=](Transformer& model) {
+    return at::cross_entropy_loss(model(ids), ids.flatten());
+  });
+}
+
+std::function<void()> graph_network_step(c10::Device device) {
+  constexpr int64_t kNodes = 2000;
+  const Tensor edges = labels(kNodes, {2, 10 * kNodes}, device);
+  const Tensor features = at::randn({kNodes, 32}, device);
+  const Tensor classes = labels(32, {kNodes}, device);
+  return step_of(torch::nn::Linear{32, 32}, device, [=](torch::nn::Linear& layer) {
+    Tensor x = features;
+    for (int hop = 0; hop < 2; ++hop)
+      x = x.index_add(0, edges[1], layer(x).tanh().index_select(0, edges[0]));
+    return at::cross_entropy_loss(x, classes);
+  });
+}
+
+std::function<void()> perceptron_step(c10::Device device) {
+  namespace nn = torch::nn;
+  const Tensor input = at::randn({64, 256}, device);
+  return step_of(nn::Sequential{nn::Linear{256, 256}, nn::ReLU{}, nn::Linear{256, 10}}, device,
+                 [input, classes = labels(10, {64}, device)](nn::Sequential& model) {
+                   return at::cross_entropy_loss(model->forward(input), classes);
+                 });
+}
+
+std::function<void()> unet_step(c10::Device device) {
+  const Tensor images = at::randn({2, 1, 16, 16, 16}, device);
+  const Tensor masks = labels(2, {2, 16, 16, 16}, device);
+  return step_of(UNet{}, device,
+                 [=](UNet& model) { return at::cross_entropy_loss(model(images), masks); });
+}
+
+}  // namespace atguard::bench
