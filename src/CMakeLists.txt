@@ -1,7 +1,13 @@
 # at::parallel_for is an OpenMP loop in a header.
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 # fmt is used header-only. Some LibTorch packages bring a copy, which then comes first on the path.
-find_path(ATGUARD_FMT_INCLUDE fmt/format.h HINTS "${ATGUARD_TORCH_ROOT}/include" REQUIRED)
+find_path(ATGUARD_FMT_INCLUDE fmt/format.h HINTS "${ATGUARD_TORCH_ROOT}/include")
+if(NOT ATGUARD_FMT_INCLUDE)
+  FetchContent_Declare(atguard_fmt SOURCE_SUBDIR include
+    URL https://github.com/fmtlib/fmt/archive/refs/tags/11.2.0.tar.gz)
+  FetchContent_MakeAvailable(atguard_fmt)
+  set(ATGUARD_FMT_INCLUDE "${atguard_fmt_SOURCE_DIR}/include")
+endif()
 # Debian's GCC keeps libbacktrace among its own files.
 execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-libgcc-file-name OUTPUT_VARIABLE libgcc)
 cmake_path(GET libgcc PARENT_PATH gcc_dir)
@@ -15,6 +21,7 @@ file(GLOB sources CONFIGURE_DEPENDS
 
 add_library(atguard SHARED ${sources})
 atguard_library(atguard atguard)
+atguard_unify(atguard ${sources})
 target_sources(atguard PUBLIC FILE_SET HEADERS BASE_DIRS "${PROJECT_SOURCE_DIR}/include" FILES ${headers})
 target_compile_features(atguard PUBLIC cxx_std_20)
 target_compile_definitions(atguard PRIVATE
@@ -22,7 +29,6 @@ target_compile_definitions(atguard PRIVATE
 target_include_directories(atguard SYSTEM PRIVATE "${ATGUARD_FMT_INCLUDE}")
 target_compile_options(atguard PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-idirafter${ATGUARD_BACKTRACE_INCLUDE};-fno-plt;${OpenMP_CXX_FLAGS}>")
-target_precompile_headers(atguard PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${CMAKE_CURRENT_SOURCE_DIR}/support/precompiled.h>")
 # The library itself leaves libtorch_cuda.so alone, so that cuda_status() can miss it.
 target_link_libraries(atguard
   INTERFACE atguard::libtorch

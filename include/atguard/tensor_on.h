@@ -152,7 +152,7 @@ concept Operands =
   ATGUARD_BINARY_OPERATOR(op)                                                                 \
   template <class D, class B>                                                                 \
     requires detail::Operands<TensorOn<D>, B>                                                 \
-  TensorOn<D>& operator op##=(TensorOn<D>& a, const B & b) {                                  \
+  TensorOn<D>& operator op## = (TensorOn<D> & a, const B& b) {                                \
     if constexpr (detail::one_device<TensorOn<D>, B>()) a.unwrap().method(detail::unwrap(b)); \
     return a;                                                                                 \
   }

@@ -63,7 +63,8 @@ class CheckedCall {
 
   void check_then_work(Mode mode) {
     // A fresh result can be thrown away, so on the CPU the kernel's own check is enough.
-    if (job_ != nullptr && job_->fresh && job_->result.is_cpu() && cpu::run(job_->plan)) {
+    if (job_ != nullptr && job_->result.is_cpu() &&
+        (job_->fresh ? cpu::run(job_->plan) : cpu::try_with_backup(job_->plan))) {
       return finish();
     }
     checks_.erase(std::remove_if(checks_.begin(), checks_.end(), already_checked), checks_.end());

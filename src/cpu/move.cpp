@@ -1,6 +1,7 @@
 #include "src/cpu/move.h"
 
 #include "src/cpu/isa.h"
+#include "src/cpu/packed.h"
 #include "src/cpu/rows.h"
 #include "src/cpu/tasks.h"
 #include "src/cpu/walker.h"
@@ -81,24 +82,15 @@ struct Share {
   }
 };
 
-/// A table beyond this size is unlikely to be in a core's own cache.
-constexpr int64_t kCachedBytes = 512 << 10;
-
 /// Calls op(table + offsets[i], dense(i)) for each i.
 template <class Op, class Dense>
 void move_rows(const Plan& plan, const Op op, const uint64_t* offsets, int64_t count,
                const Dense dense, bool prefetch) {
   std::byte* const table = plan.table;
   int64_t i = 0;
-  if (prefetch) {
-    const int64_t bytes = std::min<int64_t>(plan.row_bytes, 512);
-    const int64_t ahead = bytes <= 64 ? 32 : 8;
-    for (; i + ahead < count; ++i) {
-      const std::byte* coming = table + offsets[i + ahead];
-      for (int64_t at = 0; at < bytes; at += 64) __builtin_prefetch(coming + at);
-      __builtin_prefetch(coming + bytes - 1);
-      op(table + offsets[i], dense(i));
-    }
+  for (const int64_t ahead = rows_ahead(op.bytes()); prefetch && i + ahead < count; ++i) {
+    prefetch_row(table, offsets[i + ahead], op.bytes());
+    op(table + offsets[i], dense(i));
   }
 #pragma GCC unroll 4
   for (; i < count; ++i) op(table + offsets[i], dense(i));
@@ -109,11 +101,7 @@ bool walk(const Plan& plan, const Op& op, Share share) {
   Locator locator{plan};
   Walker dense{plan.rank, plan.sizes.data(), plan.dense_strides.data()};
   const int64_t stride = dense.stride();
-  int64_t scattered = plan.row_bytes;
-  for (int k = 0; k < plan.index_count; ++k) {
-    scattered += plan.indices[k].extent * plan.indices[k].table_stride;
-  }
-  const bool prefetch = scattered > kCachedBytes;
+  const bool prefetch = plan.table_bytes() > kCachedBytes;
 
   std::array<uint64_t, kBlock> offsets;
   for (int64_t left = plan.rows(); left > 0; left -= kBlock) {
@@ -146,6 +134,7 @@ bool walk(const Plan& plan, const Op& op, Share share) {
 }
 
 bool run_part(const Plan& plan, Share share) {
+  if (share.tasks == 1 && is_packed(plan)) return run_packed(plan);
   return with_row_op(plan, [&](const auto& op) { return walk(plan, op, share); });
 }
 
@@ -191,6 +180,18 @@ bool run(const Plan& plan) {
   return all_tasks(static_cast<int64_t>(owners), [&](int64_t task) {
     return run_part(plan, {static_cast<uint64_t>(task), owners});
   });
+}
+
+bool try_with_backup(const Plan& plan) {
+  constexpr int64_t kMaxBackup = 1 << 20;
+  const Plan::Index& index = plan.indices[0];
+  const int64_t bytes = plan.table_bytes();
+  const int64_t scanned = plan.reach(index.strides);
+  if (plan.action == Action::Read || bytes > kMaxBackup || scanned < 4 * bytes + 4096) return false;
+  const std::vector<std::byte> backup(plan.table, plan.table + bytes);
+  if (run(plan)) return true;
+  std::ranges::copy(backup, plan.table);
+  return false;
 }
 
 }  // namespace atguard::cpu

@@ -9,4 +9,8 @@ namespace atguard::cpu {
 /// then, so scan first unless the result is fresh.
 bool run(const Plan& plan);
 
+/// Where the table is small beside its indices, a backup costs less than a scan: this runs a write
+/// with no scan, and undoes it on meeting a bad index. @returns false if the table is as it was.
+bool try_with_backup(const Plan& plan);
+
 }  // namespace atguard::cpu

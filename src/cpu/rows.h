@@ -7,30 +7,48 @@
 
 namespace atguard::cpu {
 
-/// Rows of `kWidth` bytes exactly, or with kRagged of any length from `kWidth` up, which takes
-/// whole steps and then one last step that overlaps them. Unlike a call of memcpy, it never
-/// branches on the length in a way that is hard to predict.
-template <int64_t kWidth, bool kRagged>
+inline constexpr int64_t kCacheLine = 64;
+/// A table beyond this size is unlikely to be in a core's own cache.
+inline constexpr int64_t kCachedBytes = 512 << 10;
+
+inline int64_t rows_ahead(int64_t row_bytes) { return row_bytes <= kCacheLine ? 32 : 8; }
+
+/// The offset need not have been checked. The processor follows a long row by itself.
+inline void prefetch_row(const std::byte* table, uint64_t offset, int64_t row_bytes) {
+  const auto fetch = [&](int64_t at) {
+    __builtin_prefetch(
+        reinterpret_cast<const void*>(reinterpret_cast<uintptr_t>(table) + offset + at));
+  };
+  const int64_t bytes = std::min<int64_t>(row_bytes, 512);
+  fetch(0);
+  for (int64_t at = kCacheLine; at < bytes; at += kCacheLine) fetch(at);
+  if (bytes > 16) fetch(bytes - 1);
+}
+
+/// Covers a row in steps of `kWidth` bytes, the last of which may overlap the one before. Unlike a
+/// call of memcpy, it never branches on the length. `kSteps` is 1, 2, or 0 for any number.
+template <int64_t kWidth, int kSteps>
 struct Steps {
-  int64_t bytes;
+  int64_t length;
+
+  int64_t bytes() const { return kSteps == 1 ? kWidth : length; }
 
   template <class Step>
   void operator()(const Step& step) const {
-    if constexpr (kRagged) {
-      for (int64_t at = 0; at < bytes - kWidth; at += kWidth) step(at, kWidth);
-      step(bytes - kWidth, kWidth);
-    } else {
-      step(0, kWidth);
-    }
+    step(0, kWidth);
+    for (int64_t at = kWidth; kSteps == 0 && at < length - kWidth; at += kWidth) step(at, kWidth);
+    if (kSteps != 1) step(length - kWidth, kWidth);
   }
 };
 
 struct OneStep {
-  int64_t bytes;
+  int64_t length;
+
+  int64_t bytes() const { return length; }
 
   template <class Step>
   void operator()(const Step& step) const {
-    step(0, bytes);
+    step(0, length);
   }
 };
 
@@ -38,6 +56,7 @@ template <class Row>
 struct ReadRow {
   Row row;
 
+  int64_t bytes() const { return row.bytes(); }
   void operator()(const std::byte* table, std::byte* dense) const {
     row([&](int64_t at, int64_t width) { std::memcpy(dense + at, table + at, width); });
   }
@@ -47,14 +66,16 @@ template <class Row>
 struct WriteRow {
   Row row;
 
+  int64_t bytes() const { return row.bytes(); }
   void operator()(std::byte* table, std::byte* dense) const { ReadRow<Row>{row}(dense, table); }
 };
 
 template <class Row>
 struct FillRow {
   Row row;
-  std::array<Pattern, 2> pattern;
+  std::array<Pattern, 4> pattern;
 
+  int64_t bytes() const { return row.bytes(); }
   void operator()(std::byte* table, const std::byte* /*dense*/) const {
     row([&](int64_t at, int64_t width) { std::memcpy(table + at, &pattern, width); });
   }
@@ -65,6 +86,7 @@ template <class T, int64_t kCount>
 struct AddRow {
   int64_t count;
 
+  int64_t bytes() const { return (kCount == 0 ? count : kCount) * int64_t{sizeof(T)}; }
   void operator()(std::byte* table, const std::byte* dense) const {
     T* __restrict sums = reinterpret_cast<T*>(table);
     const T* __restrict terms = reinterpret_cast<const T*>(dense);
@@ -77,19 +99,21 @@ template <class Visit>
 bool with_steps(int64_t bytes, const Visit& visit) {
   switch (bytes) {
     case 1:
-      return visit(Steps<1, false>{bytes});
+      return visit(Steps<1, 1>{bytes});
     case 2:
-      return visit(Steps<2, false>{bytes});
+      return visit(Steps<2, 1>{bytes});
     case 4:
-      return visit(Steps<4, false>{bytes});
+      return visit(Steps<4, 1>{bytes});
     case 8:
-      return visit(Steps<8, false>{bytes});
+      return visit(Steps<8, 1>{bytes});
     case 16:
-      return visit(Steps<16, false>{bytes});
+      return visit(Steps<16, 1>{bytes});
     default:
-      if (bytes < 8) return visit(Steps<2, true>{bytes});
-      if (bytes < 32) return visit(Steps<8, true>{bytes});
-      return visit(Steps<32, true>{bytes});
+      if (bytes < 8) return visit(Steps<2, 0>{bytes});
+      if (bytes < 16) return visit(Steps<8, 2>{bytes});
+      if (bytes < 32) return visit(Steps<16, 2>{bytes});
+      if (bytes <= 64) return visit(Steps<32, 2>{bytes});
+      return visit(Steps<64, 0>{bytes});
   }
 }
 
@@ -111,13 +135,16 @@ bool with_row_op(const Plan& plan, const Visit& visit) {
       return with_steps(bytes, [&]<class Row>(Row row) { return visit(WriteRow<Row>{row}); });
     case Action::FillTable:
       return with_steps(bytes, [&]<class Row>(Row row) {
-        return visit(FillRow<Row>{row, {plan.pattern, plan.pattern}});
+        return visit(FillRow<Row>{row, {plan.pattern, plan.pattern, plan.pattern, plan.pattern}});
       });
     default:
       if (plan.dtype == at::kFloat) return add(float{});
       if (plan.dtype == at::kDouble) return add(double{});
+      if (plan.dtype == at::kBFloat16) return add(at::BFloat16{});
       // Unsigned sums wrap, with the same bits as ATen's signed ones.
-      return plan.dtype == at::kLong ? add(uint64_t{}) : add(uint32_t{});
+      if (plan.element_bytes == 8) return add(uint64_t{});
+      if (plan.element_bytes == 4) return add(uint32_t{});
+      return plan.element_bytes == 2 ? add(uint16_t{}) : add(uint8_t{});
   }
 }
 

@@ -13,28 +13,50 @@ namespace {
 using kernels::Operand;
 using kernels::Range;
 
-/// Compares in T's own width, so that a vector holds as many values as it can.
+/// Works in T's own width, so that a vector holds as many values as it can.
 template <class T>
 bool in_range(const T* values, int64_t count, int64_t stride, const Range& range) {
+  using Bits = std::make_unsigned_t<T>;
   constexpr int64_t kMin = std::numeric_limits<T>::min();
   constexpr int64_t kMax = std::numeric_limits<T>::max();
-  const auto low = static_cast<T>(std::clamp(range.low, kMin, kMax));
-  const auto high = static_cast<T>(std::clamp(range.high, kMin, kMax));
-  const auto exempt = static_cast<T>(range.exempt);
-  const T exempts = range.exempts && exempt == range.exempt ? T(-1) : T(0);
-  // The clamped bounds would let one value through.
-  if (range.high < kMin || range.low > kMax) return false;
+  if (std::max(range.low, kMin) > std::min(range.high, kMax)) return false;
+  const auto low = static_cast<Bits>(std::max(range.low, kMin));
+  const auto span = static_cast<Bits>(static_cast<Bits>(std::min(range.high, kMax)) - low);
 
-  T bad = 0;
-  const auto look = [&](T value) {
-    bad |= (T(-(value < low)) | T(-(value > high))) & ~(T(-(value == exempt)) & exempts);
+  // AVX2 has no maximum of 64-bit values, but there the top bit is free to tell a negative one.
+  constexpr bool kBySign = sizeof(T) == 8;
+  Bits worst = 0;
+  const auto look = [&](const auto& distance) {
+    const auto add = [&](T value) {
+      const Bits above = distance(value);
+      worst = kBySign ? worst | above | (span - above) : std::max(worst, above);
+    };
+    if (stride != 1) {
+      for (int64_t i = 0; i < count; ++i) add(values[i * stride]);
+      return;
+    }
+#pragma GCC unroll 4
+    for (int64_t i = 0; i < count; ++i) add(values[i]);
   };
-  if (stride == 1) {
-    for (int64_t i = 0; i < count; ++i) look(values[i]);
+  const auto above_low = [=](T value) { return static_cast<Bits>(static_cast<Bits>(value) - low); };
+  if (const auto exempt = static_cast<T>(range.exempt); range.exempts && exempt == range.exempt) {
+    look([=](T value) {
+      return static_cast<Bits>(above_low(value) & -static_cast<Bits>(value != exempt));
+    });
   } else {
-    for (int64_t i = 0; i < count; ++i) look(values[i * stride]);
+    look(above_low);
   }
-  return bad == 0;
+  return worst <= (kBySign ? static_cast<Bits>(kMax) : span);
+}
+
+/// Without a branch, so that it vectorizes.
+template <class T>
+bool never_falls(const T* values, int64_t count) {
+  return vectorized([&] {
+    T falls = 0;
+    for (int64_t i = 1; i < count; ++i) falls |= static_cast<T>(values[i] < values[i - 1]);
+    return falls == 0;
+  });
 }
 
 /// A quick look, which may be false for a good operand but is never true for a bad one.
@@ -43,7 +65,7 @@ bool surely_good(Operand operand) {
   const auto* values = static_cast<const T*>(operand.data);
   if (operand.run != 0) {
     if (operand.run != operand.count || operand.strides[0] != 1) return false;
-    return std::is_sorted(values, values + operand.count) && !operand.refuses(0, values[0]) &&
+    return never_falls(values, operand.count) && !operand.refuses(0, values[0]) &&
            !operand.range.refuses(values[operand.count - 1]);
   }
   if (operand.dense) {

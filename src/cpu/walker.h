@@ -23,6 +23,13 @@ class Walker {
   /// The step within a run.
   int64_t stride() const { return strides_[0]; }
 
+  /// The offset of the next place.
+  int64_t next() {
+    const int64_t offset = offset_ + at_[0] * strides_[0];
+    if (++at_[0] == sizes_[0]) carry();
+    return offset;
+  }
+
   /// Covers the next `count` places with calls of run(places before, length, offset).
   template <class Run>
   void take(int64_t count, const Run& run) {

@@ -129,7 +129,8 @@ void await_all() {
       c10::impl::VirtualGuardImpl{c10::kCUDA}.synchronizeDevice(index);
     }
   } catch (const c10::Error&) {
-    Locked { } -> errors.dead_stream = std::current_exception(); }
+    Locked{}->errors.dead_stream = std::current_exception();
+  }
 }
 
 /// @returns whether any check is still outstanding.
@@ -178,8 +179,7 @@ void defer_slot(Slot& slot) {
   slot.pool->pending.push_back(&slot);
 }
 
-void keep_captured_slot(Slot& slot) {
-  Locked { } -> captured.push_back(&slot); }
+void keep_captured_slot(Slot& slot) { Locked{}->captured.push_back(&slot); }
 
 void queue_error(Failure failure) {
   const Locked ledger;

@@ -46,6 +46,8 @@ bool is_library_function(std::string_view function, std::string_view path) {
 
 std::string place(std::string_view function, std::string_view path, int64_t line) {
   if (path.empty()) return std::string{function};
+  // Line tables have no better name for a lambda.
+  if (function == "operator()") return fmt::format("{}:{}", file_name(path), line);
   return fmt::format("{}, {}:{}", function, file_name(path), line);
 }
 

@@ -31,8 +31,7 @@ void unwatch(const Guard* guard) {
   std::erase_if(*Members{}, [&](const Member& member) { return member.guard == guard; });
 }
 
-bool watching() {
-  return !Members { } -> empty(); }
+bool watching() { return !Members{}->empty(); }
 
 Role role_of(const at::Tensor& tensor) {
   Role role;

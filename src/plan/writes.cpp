@@ -29,17 +29,17 @@ std::optional<at::DimVector> source_strides(const Tensor& source, at::IntArrayRe
 }
 
 /// Whether the own kernel gives what ATen's would, duplicate indices included.
-bool matches_aten(const Plan& plan, const Tensor& table) {
+bool matches_aten(const Plan& plan, const Tensor& table, Fit fit) {
   if (!table.is_cpu()) {
     return plan.row_bytes > plan.element_bytes && !at::globalContext().deterministicAlgorithms() &&
            (plan.action != Action::Add || plan.dtype == at::kFloat);
   }
   if (plan.action == Action::FillTable) return true;
-  // ATen rounds 16-bit sums differently from path to path.
-  if (plan.action == Action::Add && plan.dtype != at::kFloat && plan.dtype != at::kDouble &&
-      plan.dtype != at::kLong && plan.dtype != at::kInt) {
-    return false;
-  }
+  // Only index_put rounds a 16-bit sum after every term, whatever the shapes.
+  const bool rounds_alike = plan.dtype == at::kFloat || plan.dtype == at::kDouble ||
+                            at::isIntegralType(plan.dtype, /*includeBool=*/false) ||
+                            (plan.dtype == at::kBFloat16 && fit == Fit::Broadcasts);
+  if (plan.action == Action::Add && !rounds_alike) return false;
   // Duplicates along one dimension have one possible order. Across two, ATen's follows strides.
   return std::count(plan.table_strides.begin(), plan.table_strides.begin() + plan.rank, 0) <= 1;
 }
@@ -71,7 +71,7 @@ bool line_up_source(const Geometry& geometry, const Tensor& table, const Tensor&
   const auto strides = source_strides(source, geometry.sizes(), fit);
   if (!strides || !geometry.lay_out(action, *strides, plan)) return false;
   plan.dense = readable(source);
-  return matches_aten(plan, table);
+  return matches_aten(plan, table, fit);
 }
 
 template <class Shape>
@@ -90,7 +90,7 @@ bool plan_fill(const Call& call, const Checks& checks, Job& job, Shape shape, Ma
   Geometry geometry{self, checks};
   if (!plain_bytes(call, checks, self) || !shape(geometry) ||
       !geometry.lay_out(Action::FillTable, at::DimVector(geometry.sizes().size(), 0), job.plan) ||
-      !matches_aten(job.plan, self)) {
+      !matches_aten(job.plan, self, Fit::Broadcasts)) {
     return false;
   }
   job.plan.pattern = pattern();

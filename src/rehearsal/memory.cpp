@@ -70,14 +70,8 @@ class PinnedAllocator final : public c10::Allocator {
   c10::DataPtr allocate(size_t bytes) override {
     c10::Storage host = host_storage(std::max<size_t>(bytes, 1));
     void* const data = host.mutable_data();
-    Pinned {
-    } -> emplace(data, std::move(host));
-    return {data, data,
-            [](void* start) {
-              Pinned {
-              } -> erase(start);
-            },
-            c10::kCPU};
+    Pinned{}->emplace(data, std::move(host));
+    return {data, data, [](void* start) { Pinned{}->erase(start); }, c10::kCPU};
   }
   void copy_data(void* to, const void* from, size_t bytes) const override {
     default_copy_data(to, from, bytes);

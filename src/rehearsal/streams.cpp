@@ -89,7 +89,7 @@ class Gpus final : public c10::impl::DeviceGuardImplInterface {
     return stream_of(device.index(), 0);
   }
   c10::Stream getNewStream(c10::Device device, int /*priority*/) const override {
-    return stream_of(device.index(), ++Locked {} -> streams_made);
+    return stream_of(device.index(), ++Locked{}->streams_made);
   }
   c10::Stream getStreamFromGlobalPool(c10::Device device, bool /*urgent*/) const override {
     return getNewStream(device, 0);
@@ -99,7 +99,8 @@ class Gpus final : public c10::impl::DeviceGuardImplInterface {
     return stream_of(gpu, std::exchange(these_streams[gpu], stream.id()));
   }
   bool queryStream(const c10::Stream& stream) const override {
-    return Locked { } -> live(stream).held.empty(); }
+    return Locked{}->live(stream).held.empty();
+  }
   void synchronizeStream(const c10::Stream& stream) const override { wait_for(stream); }
   void synchronizeDevice(c10::DeviceIndex gpu) const override { wait_for_gpu(gpu); }
 
@@ -114,16 +115,15 @@ class Gpus final : public c10::impl::DeviceGuardImplInterface {
     delete static_cast<Event*>(handle);
   }
   void block(void* handle, const c10::Stream& /*stream*/) const override {
-    if (handle != nullptr) Locked {
-      } -> live(event_at(handle).stream).run_until(event_at(handle).position);
+    if (handle != nullptr)
+      Locked{}->live(event_at(handle).stream).run_until(event_at(handle).position);
   }
   bool queryEvent(void* handle) const override {
-    return handle == nullptr || Locked {
-    } -> live(event_at(handle).stream).done >= event_at(handle).position;
+    return handle == nullptr ||
+           Locked{}->live(event_at(handle).stream).done >= event_at(handle).position;
   }
   void synchronizeEvent(void* handle) const override {
-    if (handle != nullptr) Locked {
-      } -> wait(event_at(handle).stream, event_at(handle).position);
+    if (handle != nullptr) Locked{}->wait(event_at(handle).stream, event_at(handle).position);
   }
   double elapsedTime(void* first, void* second, c10::DeviceIndex /*gpu*/) const override {
     return std::chrono::duration<double, std::milli>{event_at(second).time - event_at(first).time}
@@ -158,11 +158,9 @@ void enqueue(c10::Stream stream, std::function<void()> kernel) {
   if (!machine->holding) queue.run_until(kEverything);
 }
 
-void run_queued_work(c10::Stream stream) {
-  Locked { } -> live(stream).run_until(kEverything); }
+void run_queued_work(c10::Stream stream) { Locked{}->live(stream).run_until(kEverything); }
 
-void wait_for(c10::Stream stream) {
-  Locked { } -> wait(stream, kEverything); }
+void wait_for(c10::Stream stream) { Locked{}->wait(stream, kEverything); }
 
 void wait_for_gpu(c10::DeviceIndex gpu) {
   const c10::Stream own = current_stream(gpu);
@@ -173,15 +171,14 @@ void wait_for_gpu(c10::DeviceIndex gpu) {
   }
 }
 
-bool is_capturing(c10::Stream stream) {
-  return Locked { } -> queues[stream].capture != nullptr; }
+bool is_capturing(c10::Stream stream) { return Locked{}->queues[stream].capture != nullptr; }
 
 void record(c10::Stream stream, std::function<void()> work) {
-  Locked { } -> live(stream).capture->steps.push_back(std::move(work)); }
+  Locked{}->live(stream).capture->steps.push_back(std::move(work));
+}
 
 bool any_stream_is_dead() {
-  return std::ranges::any_of(
-      Locked {} -> queues, [](const auto& entry) { return entry.second.dead; });
+  return std::ranges::any_of(Locked{}->queues, [](const auto& entry) { return entry.second.dead; });
 }
 
 void free_after_queued_work(c10::Storage memory) {
@@ -198,8 +195,7 @@ void hold_back(bool on) {
   for (auto& [stream, queue] : machine->queues) queue.run_until(kEverything);
 }
 
-size_t queued_kernels(c10::Stream stream) {
-  return Locked { } -> queues[stream].held.size(); }
+size_t queued_kernels(c10::Stream stream) { return Locked{}->queues[stream].held.size(); }
 
 bool step(c10::Stream stream) {
   const Locked machine;
@@ -209,8 +205,7 @@ bool step(c10::Stream stream) {
   return any;
 }
 
-int64_t host_waits() {
-  return Locked { } -> waits; }
+int64_t host_waits() { return Locked{}->waits; }
 
 void set_dead(c10::Stream stream, bool dead) {
   const Locked machine;
@@ -223,13 +218,9 @@ void set_dead(c10::Stream stream, bool dead) {
 Graph capture(const std::function<void()>& work) {
   Graph graph;
   const c10::Stream stream = current_stream();
-  Locked {
-  } -> live(stream).capture = &graph;
+  Locked{}->live(stream).capture = &graph;
   {
-    const auto end = c10::make_scope_exit([&] {
-      Locked {
-      } -> queues[stream].capture = nullptr;
-    });
+    const auto end = c10::make_scope_exit([&] { Locked{}->queues[stream].capture = nullptr; });
     work();
   }
   return graph;

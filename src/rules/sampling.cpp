@@ -32,7 +32,7 @@ void demand_deviation(Demands& demands) {
 
 void demand_assertion(Demands& demands) {
   const Tensor& self = demands.call.tensor("self");
-  if (self.numel() != 1) return;
+  if (self.numel() != 1 || (self.is_cpu() && self.is_nonzero())) return;
   const Tensor holds = self.scalar_type() == at::kBool ? self : self.ne(0);
   Check* check = demands.derived("self", holds, between(Meaning::Assertion, 1, 255));
   check->harmless = 1;

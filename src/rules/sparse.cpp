@@ -1,6 +1,5 @@
 // The dense index tensors from which sparse tensors are built. Later kernels trust them.
-#include <ATen/ops/arange.h>
-#include <ATen/ops/searchsorted.h>
+#include <ATen/ops/constant_pad_nd.h>
 
 #include "src/rules/legal.h"
 
@@ -66,11 +65,11 @@ void demand_sorted_compressed(Demands& demands) {
   if (!demand_pointers(demands, "compressed_idx", "plain_idx", limit)) return;
   const Tensor& starts = demands.call.tensor("compressed_idx");
   const Tensor& places = demands.call.tensor("plain_idx");
-  const Tensor entries = at::arange(places.size(-1), starts.options()).expand_as(places);
-  const Tensor rows = at::searchsorted(starts.contiguous(), entries.contiguous(),
-                                       /*out_int32=*/false, /*right=*/true);
-  demands.derived("plain_idx", places.diff().masked_fill(rows.diff().ne(0), 1),
-                  between(Meaning::Step, 1, kUnbounded));
+  // steps[k] leads up to entry k, and is of no account where a row starts.
+  const int64_t stored = places.size(-1);
+  const Tensor steps = at::constant_pad_nd(places.diff(), {1, 1});
+  steps.scatter_(-1, starts.clamp(0, stored), 1);
+  demands.derived("plain_idx", steps.slice(-1, 1, stored), between(Meaning::Step, 1, kUnbounded));
 }
 
 void demand_row_numbers(Demands& demands) {

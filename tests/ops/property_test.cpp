@@ -1,4 +1,6 @@
 // The ops with own kernels, against stock ATen over random shapes, dtypes, strides and alignments.
+#include <c10/util/ScopeExit.h>
+
 #include "tests/support/dice.h"
 #include "tests/support/fixture.h"
 
@@ -174,6 +176,10 @@ Tensor replica(const Tensor& tensor) {
 /// Calls test(trial) on trials that ATen accepts.
 void for_each_trial(c10::Device device, bool differentiable,
                     const std::function<void(const Trial&, Dice&)>& test) {
+  // On several threads, ATen's own writes to one place race.
+  const auto restore =
+      c10::make_scope_exit([threads = at::get_num_threads()] { at::set_num_threads(threads); });
+  at::set_num_threads(1);
   for (int seed = 0; seed < kRounds * std::ssize(kFamilies) && !testing::Test::HasFailure();
        ++seed) {
     Maker make{static_cast<uint64_t>(seed), device, differentiable};

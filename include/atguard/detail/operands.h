@@ -20,7 +20,12 @@ namespace detail {
 
 /// The device type of a value that has none, and of values that disagree.
 struct Untyped {};
-struct Mixed {};
+template <class First>
+struct Mixed : std::type_identity<First> {};
+template <class D>
+inline constexpr bool kIsMixed = false;
+template <class D>
+inline constexpr bool kIsMixed<Mixed<D>> = true;
 
 template <class... Kinds>
 struct Common : std::type_identity<Untyped> {};
@@ -30,7 +35,7 @@ struct Common<First, Others...> {
   using type = std::conditional_t<
       std::is_same_v<First, Untyped>, Rest,
       std::conditional_t<std::is_same_v<Rest, Untyped> || std::is_same_v<Rest, First>, First,
-                         Mixed>>;
+                         Mixed<First>>>;
 };
 
 template <class T>
@@ -51,9 +56,10 @@ concept Typed = !std::is_same_v<KindOf<T>, Untyped>;
 
 template <class... Args>
 constexpr bool one_device() {
-  static_assert(!std::is_same_v<KindOf<Args...>, Mixed>,
+  constexpr bool kOneDevice = !kIsMixed<KindOf<Args...>>;
+  static_assert(kOneDevice,
                 "atguard: these tensors are on different devices; move one with .to<Device>()");
-  return !std::is_same_v<KindOf<Args...>, Mixed>;
+  return kOneDevice;
 }
 
 struct Access {
@@ -101,7 +107,8 @@ template <class Function, class... Args>
 decltype(auto) invoke_typed(Site site, const Function& function, Args&&... args) {
   using D = KindOf<Args...>;
   if constexpr (!one_device<Args...>()) {
-    return at::Tensor{};
+    // A plausible result keeps the compiler from piling more errors on that one.
+    return TensorOn<typename D::type>{};
   } else if constexpr (std::is_same_v<D, Untyped> ||
                        std::is_void_v<decltype(function(unwrap(std::forward<Args>(args))...))>) {
     return function(unwrap(std::forward<Args>(args))...);
