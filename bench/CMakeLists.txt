@@ -1,4 +1,8 @@
-find_package(benchmark REQUIRED)
+set(BENCHMARK_ENABLE_INSTALL OFF)
+set(BENCHMARK_ENABLE_TESTING OFF)
+FetchContent_Declare(benchmark SYSTEM
+  URL https://github.com/google/benchmark/archive/refs/tags/v1.9.1.tar.gz FIND_PACKAGE_ARGS)
+FetchContent_MakeAvailable(benchmark)
 
 add_library(atguard_races OBJECT race.cpp steps.cpp)
 atguard_own_target(atguard_races)
