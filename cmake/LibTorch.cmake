@@ -29,8 +29,17 @@ endif()
 if(NOT TARGET atguard::libtorch)
   set(atguard_torch_lib "${ATGUARD_TORCH_ROOT}/lib")
   add_library(atguard::libtorch_cpu INTERFACE IMPORTED GLOBAL)
+  # LibTorch's folder also holds other projects' headers, fmt among them, which must not hide a
+  # program's own. So its own headers come first, through links, and the folder itself last.
+  set(atguard_torch_view "${CMAKE_BINARY_DIR}/libtorch/include")
+  file(MAKE_DIRECTORY "${atguard_torch_view}")
+  foreach(atguard_part ATen c10 caffe2 torch)
+    file(CREATE_LINK "${ATGUARD_TORCH_ROOT}/include/${atguard_part}" "${atguard_torch_view}/${atguard_part}" SYMBOLIC)
+  endforeach()
   target_include_directories(atguard::libtorch_cpu INTERFACE
-    "${ATGUARD_TORCH_ROOT}/include" "${ATGUARD_TORCH_ROOT}/include/torch/csrc/api/include")
+    "${atguard_torch_view}" "${ATGUARD_TORCH_ROOT}/include/torch/csrc/api/include")
+  target_compile_options(atguard::libtorch_cpu INTERFACE
+    "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=>-idirafter${ATGUARD_TORCH_ROOT}/include")
   target_link_libraries(atguard::libtorch_cpu INTERFACE
     "${atguard_torch_lib}/libtorch_cpu.so" "${atguard_torch_lib}/libc10.so")
   # A conda LibTorch needs the newer libstdc++ that lies beside it.

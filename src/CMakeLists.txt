@@ -23,6 +23,8 @@ add_library(atguard SHARED ${sources})
 atguard_library(atguard atguard)
 atguard_unify(atguard ${sources})
 target_sources(atguard PUBLIC FILE_SET HEADERS BASE_DIRS "${PROJECT_SOURCE_DIR}/include" FILES ${headers})
+# Adds a target that compiles each public header alone: all_verify_interface_header_sets.
+set_target_properties(atguard PROPERTIES VERIFY_INTERFACE_HEADER_SETS ${PROJECT_IS_TOP_LEVEL})
 target_compile_features(atguard PUBLIC cxx_std_20)
 target_compile_definitions(atguard PRIVATE
   AT_PER_OPERATOR_HEADERS FMT_HEADER_ONLY ATGUARD_TORCH_HAS_CUDA=$<BOOL:${ATGUARD_TORCH_HAS_CUDA}>)

@@ -55,6 +55,12 @@ if(ATGUARD_TORCH_HAS_CUDA)
   gtest_discover_tests(atguard_reference_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
 endif()
 
+# The tests that start threads, alone, for a quick build under ThreadSanitizer.
+add_executable(atguard_threads_test EXCLUDE_FROM_ALL reliability/threads_test.cpp support/rehearsed.cpp)
+atguard_own_target(atguard_threads_test)
+set_target_properties(atguard_threads_test PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS OFF)
+target_link_libraries(atguard_threads_test PRIVATE atguard_test_settings atguard::rehearsal)
+
 if(TARGET atguard_gloo)
   atguard_test_program(atguard_ranks_test ranks/check_test.cpp)
   target_link_libraries(atguard_ranks_test PRIVATE atguard_gloo)

@@ -26,8 +26,7 @@ void require_below(std::string_view op, const Tensor& index, int64_t size, Site 
   check.values = index.resolve_neg();
   check.limit = below(Meaning::Size, size);
   check.argument = "index";
-  if (const std::optional<Failure> failure = await_verdict(op, {&check, 1}))
-    diagnose(*failure).raise();
+  if (const auto failure = await_verdict(op, {&check, 1})) diagnose(*failure).raise();
 }
 
 }  // namespace

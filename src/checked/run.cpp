@@ -24,7 +24,11 @@ constexpr DispatchKeySet kOpaque{
     DispatchKey::Functionalize, DispatchKey::FuncTorchBatched, DispatchKey::FuncTorchGradWrapper,
     DispatchKey::Batched,       DispatchKey::ZeroTensor,       DispatchKey::Negative};
 /// Tensors that can be checked, but that carry more than an own kernel would copy.
-constexpr DispatchKeySet kDecorated{DispatchKey::Conjugate, DispatchKey::Named};
+constexpr DispatchKeySet kDecorated = []<class Key>(Key conjugate) {
+  // Later versions of LibTorch have no named tensors.
+  if constexpr (requires { Key::Named; }) return DispatchKeySet{conjugate, Key::Named};
+  return DispatchKeySet{conjugate};
+}(DispatchKey::Conjugate);
 
 /// The keys of all tensor arguments, or nothing if one is neither on the CPU nor on a CUDA device.
 std::optional<DispatchKeySet> keys_of(const Call& call) {
@@ -62,16 +66,12 @@ class CheckedCall {
   }
 
   void check_then_work(Mode mode) {
-    // A fresh result can be thrown away, so on the CPU the kernel's own check is enough.
-    if (job_ != nullptr && job_->result.is_cpu() &&
-        (job_->fresh ? cpu::run(job_->plan) : cpu::try_with_backup(job_->plan))) {
-      return finish();
-    }
+    if (try_without_scanning()) return finish();
     checks_.erase(std::remove_if(checks_.begin(), checks_.end(), already_checked), checks_.end());
     if (mode == Mode::Deferred && try_without_waiting()) return;
 
     const bool gated = job_ != nullptr && !checks_.empty() && on_device(checks_.front());
-    std::optional<Failure> failure =
+    const std::unique_ptr<Failure> failure =
         await_verdict(call_.op.name, checks_, gated ? &job_->plan : nullptr);
     if (!failure) return gated ? finish() : work();
     if (mode == Mode::Immediate || !has_harmless_form(call_, checks_)) diagnose(*failure).raise();
@@ -81,6 +81,14 @@ class CheckedCall {
 
  private:
   void finish() { call_.results.push_back(std::move(job_->result)); }
+
+  /// On the CPU the kernel's own check is enough, if its work can be thrown away or undone.
+  bool try_without_scanning() const {
+    if (job_ == nullptr || !job_->result.is_cpu()) return false;
+    if (job_->fresh) return cpu::run(job_->plan);
+    // A backup would also restore the gaps in a view, which other threads may be writing.
+    return job_->result.is_non_overlapping_and_dense() && cpu::try_with_backup(job_->plan);
+  }
 
   /// @returns false, with nothing done, if the host has to see the verdict first.
   bool try_without_waiting() {

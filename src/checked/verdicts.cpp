@@ -9,18 +9,12 @@
 namespace atguard {
 namespace {
 
-std::optional<Failure> scan_on_host(std::string_view op, const Check& check) {
-  std::optional<kernels::Finding> finding;
-  if (check.values.is_cpu()) {
-    finding = cpu::scan(check);
-  } else {
-    // A build without CUDA kernels is slower on a GPU, but no less safe.
-    Check copy = check;
-    copy.values = stored_values(check.values).cpu();
-    finding = cpu::scan(copy);
-  }
-  if (!finding) return std::nullopt;
-  return Failure{op, Subject{check}, *finding, Origin::here()};
+std::optional<kernels::Finding> scan_on_host(const Check& check) {
+  if (check.values.is_cpu()) return cpu::scan(check);
+  // A build without CUDA kernels is slower on a GPU, but no less safe.
+  Check copy = check;
+  copy.values = stored_values(check.values).cpu();
+  return cpu::scan(copy);
 }
 
 void refuse_under_capture(std::string_view op, c10::Device device) {
@@ -36,26 +30,25 @@ void refuse_under_capture(std::string_view op, c10::Device device) {
 
 bool on_device(const Check& check) { return !check.values.is_cpu() && backend() != nullptr; }
 
-std::optional<Failure> await_verdict(std::string_view op, std::span<const Check> checks,
-                                     const Plan* then) {
-  while (!checks.empty()) {
-    const c10::Device device = checks.front().values.device();
-    size_t count = 1;
-    std::optional<Failure> failure;
-    if (on_device(checks.front())) {
-      while (count < std::min<size_t>(checks.size(), kernels::kMaxOperands) &&
-             checks[count].values.device() == device) {
-        ++count;
-      }
-      refuse_under_capture(op, device);
-      failure = device::Prepass{op, checks.first(count), /*capturing=*/false}.wait(then);
-    } else {
-      failure = scan_on_host(op, checks.front());
+std::unique_ptr<Failure> await_verdict(std::string_view op, std::span<const Check> checks,
+                                       const Plan* then) {
+  for (size_t count = 1; !checks.empty(); checks = checks.subspan(std::exchange(count, 1))) {
+    const Check& first = checks.front();
+    if (!on_device(first)) {
+      if (const auto finding = scan_on_host(first))
+        return std::make_unique<Failure>(Failure{op, Subject{first}, *finding, Origin::here()});
+      continue;
     }
-    if (failure) return failure;
-    checks = checks.subspan(count);
+    const c10::Device device = first.values.device();
+    while (count < std::min<size_t>(checks.size(), kernels::kMaxOperands) &&
+           checks[count].values.device() == device) {
+      ++count;
+    }
+    refuse_under_capture(op, device);
+    if (auto failure = device::Prepass{op, checks.first(count), /*capturing=*/false}.wait(then))
+      return failure;
   }
-  return std::nullopt;
+  return nullptr;
 }
 
 }  // namespace atguard

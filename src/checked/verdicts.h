@@ -13,9 +13,10 @@ bool on_device(const Check& check);
 
 /// Scans checks in order, wherever their tensors are, and waits if that is a GPU.
 /// `then` is a plan on that GPU, which is carried out after a good verdict.
+/// @returns null for a good verdict: an optional this large is slow even when empty.
 /// @throws c10::Error rather than wait while a graph is being captured.
-std::optional<Failure> await_verdict(std::string_view op, std::span<const Check> checks,
-                                     const Plan* then = nullptr);
+std::unique_ptr<Failure> await_verdict(std::string_view op, std::span<const Check> checks,
+                                       const Plan* then = nullptr);
 
 /// Whether the values belong to an Indices that is known to pass.
 bool already_checked(const Check& check);

@@ -151,7 +151,9 @@ Plan narrowed(Plan plan, int dim, int64_t task, int64_t tasks) {
 
 /// The outermost dimension that tasks can share out without changing the result, or -1.
 int splittable_dim(const Plan& plan, int64_t tasks) {
-  const bool any_order = plan.action == Action::Read || plan.action == Action::FillTable;
+  // Tasks that fill a small table in any order would fight over its cache lines.
+  const bool any_order = plan.action == Action::Read ||
+                         (plan.action == Action::FillTable && plan.table_bytes() > kCachedBytes);
   for (int dim = plan.rank; dim-- > 0;) {
     const int64_t each = plan.sizes[dim] / tasks;
     if (each < 4 && plan.sizes[dim] % tasks != 0) continue;
@@ -164,10 +166,10 @@ int splittable_dim(const Plan& plan, int64_t tasks) {
 }  // namespace
 
 bool run(const Plan& plan) {
-  // Locating a row takes about as long as moving this many bytes.
-  constexpr int64_t kRowOverhead = 24;
+  // Reaching a row takes about as long as moving this many bytes.
+  const int64_t overhead = plan.table_bytes() > 8 * kCachedBytes ? 96 : 24;
   constexpr int64_t kGrain = 64 << 10;
-  const int64_t tasks = task_count(plan.rows() * (plan.row_bytes + kRowOverhead), kGrain);
+  const int64_t tasks = task_count(plan.rows() * (plan.row_bytes + overhead), kGrain);
   if (tasks == 1) return run_part(plan, {});
 
   if (const int dim = splittable_dim(plan, tasks); dim >= 0) {

@@ -22,7 +22,8 @@ bool move_run(const Op op, const T* values, int64_t count, std::byte* table, std
       row += wrap;
       if (row >= wrap) return false;
     }
-    op(table + row * bytes, dense + i * bytes);
+    constexpr bool kFills = requires { op.pattern; };
+    op(table + row * bytes, kFills ? dense : dense + i * bytes);
     return true;
   };
   int64_t i = 0;

@@ -56,18 +56,19 @@ void Prepass::summarize() {
   gate(idle, Action::None, Action::None);
 }
 
-std::optional<Failure> Prepass::wait(const Plan* then) {
+std::unique_ptr<Failure> Prepass::wait(const Plan* then) {
   slot_.event.record(stream_);
   if (then != nullptr) gate(*then, then->action, Action::None);
   backend()->wait(slot_.event);
 
-  std::optional<Failure> failure;
+  std::unique_ptr<Failure> failure;
   if (kernels::SystemAtomic<uint32_t>{slot_.report->flag}.load() != 0) {
     summarize();
     slot_.event.record(stream_);
     backend()->wait(slot_.event);
     const kernels::Finding& finding = slot_.report->finding;
-    failure = Failure{op_, Subject{checks_[finding.operand]}, finding, Origin::here()};
+    failure = std::make_unique<Failure>(
+        Failure{op_, Subject{checks_[finding.operand]}, finding, Origin::here()});
     slot_.dirty = true;
   }
   release_slot(slot_);

@@ -24,7 +24,7 @@ class Prepass {
   void gate(const Plan& plan, Action if_good, Action if_bad);
 
   /// Waits for the scan, but not for `then`, which is queued behind it first.
-  std::optional<Failure> wait(const Plan* then);
+  std::unique_ptr<Failure> wait(const Plan* then);
 
   /// Leaves the verdict for check() to find, once this object ends.
   void defer();

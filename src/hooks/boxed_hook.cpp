@@ -14,8 +14,10 @@ using torch::jit::Stack;
 
 class BoxedCall final : public Call {
  public:
-  BoxedCall(const Op& op, c10::DispatchKeySet next, const Stack& arguments, std::span<Arg> views)
-      : Call(op, next, views), arguments_(arguments) {
+  /// `arguments` are copies of those on top of the stack.
+  BoxedCall(const Op& op, c10::DispatchKeySet next, Stack& stack,
+            c10::ArrayRef<c10::IValue> arguments, std::span<Arg> views)
+      : Call(op, next, views), stack_(stack), arguments_(arguments) {
     for (size_t i = 0; i < views.size(); ++i) {
       const c10::IValue& value = arguments[i];
       if (value.isTensor()) {
@@ -33,17 +35,23 @@ class BoxedCall final : public Call {
   }
 
   void run_stock() override {
-    stock_results = box();
-    op.handle.redispatchBoxed(next, &stock_results);
+    op.handle.redispatchBoxed(next, &stack_);
+    returned_ = true;
   }
 
-  Stack box() const override { return arguments_; }
+  Stack box() const override { return arguments_.vec(); }
 
-  /// Not always tensors.
-  Stack stock_results;
+  /// Puts the results in the arguments' place, unless ATen's kernel has.
+  void finish() {
+    if (returned_) return;
+    torch::jit::drop(stack_, arguments_.size());
+    std::ranges::move(results, std::back_inserter(stack_));
+  }
 
  private:
-  const Stack& arguments_;
+  Stack& stack_;
+  c10::ArrayRef<c10::IValue> arguments_;
+  bool returned_ = false;
   std::optional<IndexList> list_;
   std::list<at::Scalar> scalars_;
 };
@@ -73,17 +81,16 @@ class BoxedHook final : public c10::OperatorKernel {
     }
 
     // A kernel consumes its arguments, and an error needs them afterwards.
-    const Stack arguments = torch::jit::pop(*stack, count);
+    const c10::SmallVector<c10::IValue, 12> arguments(torch::jit::last(*stack, count));
     c10::SmallVector<Arg, 12> views(count);
-    BoxedCall call{op_, next, arguments, views};
+    BoxedCall call{op_, next, *stack, arguments, views};
     try {
       op_.rule == nullptr ? call.run_stock() : run_checked(call);
     } catch (const c10::Error& error) {
       explain_if_devices_differ(error, op_.name, handle.schema(), arguments);
       throw;
     }
-    std::ranges::move(call.stock_results, std::back_inserter(*stack));
-    std::ranges::move(call.results, std::back_inserter(*stack));
+    call.finish();
   }
 
  private:

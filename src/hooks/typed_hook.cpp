@@ -135,6 +135,9 @@ Makers makers() {
       index_fill_int_Scalar, index_fill__int_Scalar, masked_scatter_, one_hot,
       embedding_dense_backward, _embedding_bag, _embedding_bag_forward_only,
       cross_entropy_loss, nll_loss_nd, nll_loss_forward, nll_loss_backward, binary_cross_entropy,
+      nll_loss2d_forward, nll_loss2d_backward, masked_scatter, repeat_interleave_Tensor,
+      adaptive_max_pool2d_backward, adaptive_max_pool3d_backward, max_pool3d_with_indices_backward,
+      fractional_max_pool2d_backward, fractional_max_pool3d_backward,
       multi_margin_loss, multinomial, bernoulli, bernoulli__Tensor, poisson,
 
       add_Tensor, add__Tensor, sub_Tensor, sub__Tensor, mul_Tensor, mul__Tensor, div_Tensor,

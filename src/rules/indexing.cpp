@@ -2,6 +2,7 @@
 #include <ATen/ExpandUtils.h>
 #include <ATen/ops/count_nonzero.h>
 
+#include "src/cpu/isa.h"
 #include "src/rules/legal.h"
 
 namespace atguard::legal {
@@ -83,12 +84,29 @@ void demand_broadcast_along(Demands& demands) {
   }
 }
 
+/// The sum of `term` over a contiguous CPU tensor of T, in far less time than ATen takes to start
+/// a reduction. Nothing for any other tensor.
+template <class T, class Term>
+std::optional<int64_t> quick_sum(const Tensor& tensor, const Term& term) {
+  if (!tensor.is_cpu() || !tensor.is_contiguous() || tensor.element_size() != sizeof(T))
+    return std::nullopt;
+  const auto* values = static_cast<const T*>(tensor.const_data_ptr());
+  const int64_t count = tensor.numel();
+  return cpu::vectorized([&] {
+    uint64_t sum = 0;
+    for (int64_t i = 0; i < count; ++i) sum += term(values[i]);
+    return static_cast<int64_t>(sum);
+  });
+}
+
 void demand_mask_count(Demands& demands) {
   const Tensor& mask = demands.call.tensor("mask");
   const int64_t available = demands.call.tensor("source").numel();
   const int64_t places = c10::multiply_integers(
       at::infer_size_dimvector(demands.call.tensor("self").sizes(), mask.sizes()));
   if (places <= available || mask.scalar_type() != at::kBool) return;
+  const auto counted = quick_sum<uint8_t>(mask, [](uint8_t byte) { return byte != 0; });
+  if (counted && *counted * (places / mask.numel()) <= available) return;
   Tensor selected = at::count_nonzero(mask);
   if (places != mask.numel()) selected = selected.mul(places / mask.numel());
   demands.derived("mask", selected, between(Meaning::Selected, 0, available, available), "source");
@@ -97,7 +115,8 @@ void demand_mask_count(Demands& demands) {
 void demand_repeats(Demands& demands) {
   const Check* each = demands.integers("repeats", between(Meaning::Amount, 0, kUnbounded));
   const std::optional<int64_t> total = demands.call.arg("output_size").number;
-  if (each == nullptr || !total) return;
+  if (each == nullptr || !total || quick_sum<int64_t>(each->values, std::identity{}) == total)
+    return;
   demands.derived("repeats", demands.call.tensor("repeats").sum(),
                   between(Meaning::Total, *total, *total, *total), "output_size");
 }
