@@ -43,8 +43,8 @@ int main(int argc, char** argv) {
   cpu_set_t one_core{};
   CPU_SET(sched_getcpu(), &one_core);
   sched_setaffinity(0, sizeof(one_core), &one_core);
-  const Race race{{{"raw", start_worker(nullptr)}, {"linked", start_worker(ATGUARD_LIBRARY)}},
-                  {{"fine", 1}}};
+  Race race{{{"raw", start_worker(nullptr)}, {"linked", start_worker(ATGUARD_LIBRARY)}},
+            {{"fine", 1}}};
   add_race("linked", "perceptron", c10::kCPU, 1, [&] { return race; });
   benchmark::RunSpecifiedBenchmarks();
 }

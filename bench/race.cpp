@@ -52,7 +52,7 @@ void run_race(benchmark::State& state, c10::Device device, const Race& race) {
   std::vector<std::vector<Turn>> turns(calls.size());
   std::vector<size_t> order(calls.size());
   std::iota(order.begin(), order.end(), 0);
-  std::minstd_rand shuffler{1};
+  std::minstd_rand shuffler{std::random_device{}()};
   for ([[maybe_unused]] auto iteration : state) {
     for (int done = 0; done < 5 || done * round < budget; ++done) {
       std::ranges::shuffle(order, shuffler);

@@ -11,7 +11,7 @@ namespace {
 using at::Tensor;
 
 template <class Model, class Loss>
-std::function<void()> step_of(Model model, c10::Device device, Loss loss) {
+std::function<void()> step_of(Model model, c10::Device device, const Loss& loss) {
   model->to(device);
   // With no learning, every step does the same arithmetic.
   auto optimizer = std::make_shared<torch::optim::Adam>(model->parameters(), 0.0);

@@ -40,6 +40,7 @@ if(ATGUARD_CUDA)
   add_library(atguard_kernels OBJECT ../cuda/launch.cu)
   target_include_directories(atguard_kernels PRIVATE "${PROJECT_SOURCE_DIR}")
   target_link_libraries(atguard_kernels PRIVATE atguard::libtorch_cpu)
+  target_compile_options(atguard_kernels PRIVATE -Xcompiler=-Wall,-Wextra)
   set_target_properties(atguard_kernels PROPERTIES
     CUDA_STANDARD 17 POSITION_INDEPENDENT_CODE ON CUDA_VISIBILITY_PRESET hidden)
   target_sources(atguard PRIVATE ../cuda/backend.cpp $<TARGET_OBJECTS:atguard_kernels>)

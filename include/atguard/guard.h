@@ -36,12 +36,12 @@ class ATGUARD_API Guard {
   /// Lets errors name the parameters and buffers that `model` has now. Does not keep them alive.
   /// Takes a torch::nn or TorchScript module, or a holder of or pointer to one.
   template <class Model>
-  void watch(const Model& model) {
+  void watch(const Model& model) const {
     watch_tensors(detail::named_tensors(model));
   }
 
  private:
-  void watch_tensors(const detail::NamedTensors& tensors);
+  void watch_tensors(const detail::NamedTensors& tensors) const;
 
   Options options_;
 };

@@ -67,7 +67,7 @@ class CheckedCall {
 
   void check_then_work(Mode mode) {
     if (try_without_scanning()) return finish();
-    checks_.erase(std::remove_if(checks_.begin(), checks_.end(), already_checked), checks_.end());
+    checks_.erase(std::ranges::remove_if(checks_, already_checked).begin(), checks_.end());
     if (mode == Mode::Deferred && try_without_waiting()) return;
 
     const bool gated = job_ != nullptr && !checks_.empty() && on_device(checks_.front());

@@ -57,8 +57,8 @@ struct ReadRow {
   Row row;
 
   int64_t bytes() const { return row.bytes(); }
-  void operator()(const std::byte* table, std::byte* dense) const {
-    row([&](int64_t at, int64_t width) { std::memcpy(dense + at, table + at, width); });
+  void operator()(const std::byte* from, std::byte* to) const {
+    row([&](int64_t at, int64_t width) { std::memcpy(to + at, from + at, width); });
   }
 };
 
@@ -67,7 +67,7 @@ struct WriteRow {
   Row row;
 
   int64_t bytes() const { return row.bytes(); }
-  void operator()(std::byte* table, std::byte* dense) const { ReadRow<Row>{row}(dense, table); }
+  void operator()(std::byte* to, const std::byte* from) const { ReadRow<Row>{row}(from, to); }
 };
 
 template <class Row>

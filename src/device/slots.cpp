@@ -1,4 +1,5 @@
 #include "src/device/slots.h"
+#include <algorithm>
 
 #include <c10/core/impl/VirtualGuardImpl.h>
 
@@ -122,7 +123,8 @@ void await_all() {
     for (const Slot* slot : ledger->captured) with_graphs.insert(slot->pool->device.index());
   }
   // Newest first: the earlier waits then find their work done.
-  for (auto slot = slots.rbegin(); slot != slots.rend(); ++slot) await(**slot);
+  std::ranges::reverse(slots);
+  for (Slot* slot : slots) await(*slot);
   try {
     // A replay runs no hook, and may be on any stream.
     for (const c10::DeviceIndex index : with_graphs) {

@@ -41,7 +41,8 @@ bool is_library_function(std::string_view function, std::string_view path) {
                       "/include/c++/"};
   return starts_with_any(without_return_type(function),
                          {"at::", "c10::", "torch::", "atguard::", "std::"}) ||
-         std::ranges::any_of(folders, [&](auto folder) { return path.find(folder) != path.npos; });
+         std::ranges::any_of(
+             folders, [&](auto folder) { return path.find(folder) != std::string_view::npos; });
 }
 
 std::string place(std::string_view function, std::string_view path, int64_t line) {

@@ -19,6 +19,8 @@ Guard::~Guard() {
   unwatch(this);
 }
 
-void Guard::watch_tensors(const detail::NamedTensors& tensors) { atguard::watch(this, tensors); }
+void Guard::watch_tensors(const detail::NamedTensors& tensors) const {
+  atguard::watch(this, tensors);
+}
 
 }  // namespace atguard

@@ -20,11 +20,13 @@ class GpuGenerator final : public c10::GeneratorImpl {
   void set_state(const c10::TensorImpl& state) override { inner().set_state(state); }
   c10::intrusive_ptr<c10::TensorImpl> get_state() const override { return inner().get_state(); }
 
- private:
-  c10::GeneratorImpl& inner() const { return *host_.unsafeGetGeneratorImpl(); }
+ protected:
   GeneratorImpl* clone_impl() const override {
     return new GpuGenerator{host_.clone(), device().index()};
   }
+
+ private:
+  c10::GeneratorImpl& inner() const { return *host_.unsafeGetGeneratorImpl(); }
 
   at::Generator host_;
 };

@@ -29,7 +29,7 @@ struct Block {
   static void release(void* context) {
     const std::unique_ptr<Block> block{static_cast<Block*>(context)};
     (*Usage{})[block->gpu].allocated_bytes[kAll].decrease(block->bytes);
-    free_after_queued_work(std::move(block->host));
+    free_after_queued_work(block->host);
   }
 };
 

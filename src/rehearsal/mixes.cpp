@@ -39,8 +39,8 @@ Leave leave_of(const c10::FunctionSchema& schema, const c10::Argument& argument)
   std::string op = schema.name().substr(schema.name().find("::") + 2);
   op = c10::str(' ', op.substr(0, op.find_last_not_of('_') + 1), ' ');
   for (const auto& [ops, arguments, leave] : kAllowances) {
-    if (ops.find(op) != ops.npos &&
-        arguments.find(c10::str(' ', argument.name(), ' ')) != arguments.npos) {
+    if (ops.find(op) != std::string_view::npos &&
+        arguments.find(c10::str(' ', argument.name(), ' ')) != std::string_view::npos) {
       return leave;
     }
   }

@@ -181,7 +181,7 @@ bool any_stream_is_dead() {
   return std::ranges::any_of(Locked{}->queues, [](const auto& entry) { return entry.second.dead; });
 }
 
-void free_after_queued_work(c10::Storage memory) {
+void free_after_queued_work(const c10::Storage& memory) {
   const Locked machine;
   for (auto& [stream, queue] : machine->queues) {
     if (queue.capture != nullptr) queue.capture->pool.push_back(memory);

@@ -29,6 +29,6 @@ void record(c10::Stream stream, std::function<void()> work);
 bool any_stream_is_dead();
 
 /// As with CUDA's caching allocator, kernels that are already queued may still use freed memory.
-void free_after_queued_work(c10::Storage memory);
+void free_after_queued_work(const c10::Storage& memory);
 
 }  // namespace atguard::rehearsal

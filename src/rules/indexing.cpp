@@ -23,10 +23,9 @@ bool slices_are_empty(const Tensor& tensor, int64_t dim) {
 /// An index of length 1 broadcasts to nothing against a mask that selects nothing. ATen waits for
 /// the device to count a mask in any case.
 bool a_mask_is_blank(const IndexList& indices) {
-  for (const std::optional<Tensor> index : indices) {
-    if (index && index->defined() && is_mask(*index) && !index->any().item<bool>()) return true;
-  }
-  return false;
+  return std::ranges::any_of(indices.vec(), [](const std::optional<Tensor>& index) {
+    return index && index->defined() && is_mask(*index) && !index->any().item<bool>();
+  });
 }
 
 void demand_subscripts(Demands& demands) {

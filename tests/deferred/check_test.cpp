@@ -1,3 +1,4 @@
+#include <torch/optim.h>
 #include "examples/models/transformer.h"
 #include "tests/support/fixture.h"
 

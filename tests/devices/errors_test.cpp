@@ -1,5 +1,6 @@
 // Device mix-ups from real reports.
 #include <torch/script.h>
+#include <torch/torch.h>
 
 #include "examples/models/unet.h"
 #include "tests/support/fixture.h"

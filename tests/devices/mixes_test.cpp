@@ -1,4 +1,5 @@
 #include "tests/devices/mixes.h"
+#include <torch/cuda.h>
 
 #include "tests/support/fixture.h"
 

@@ -1,6 +1,7 @@
 #include <ATen/autocast_mode.h>
 #include <torch/jit.h>
 #include <torch/script.h>
+#include <torch/torch.h>
 
 #include <thread>
 

@@ -1,4 +1,5 @@
 // Inputs that bring several threads, many blocks, or 64-bit offsets.
+#include <ATen/Parallel.h>
 #include "tests/support/fixture.h"
 
 namespace atguard::test {

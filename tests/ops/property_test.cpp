@@ -1,4 +1,5 @@
 // The ops with own kernels, against stock ATen over random shapes, dtypes, strides and alignments.
+#include <ATen/Parallel.h>
 #include <c10/util/ScopeExit.h>
 
 #include "tests/support/dice.h"
@@ -251,7 +252,7 @@ TEST_P(Property, APlantedValueIsFoundAndNothingIsWritten) {
     const int64_t where = dice.below(3);
     Tensor place = index;
     for (const int64_t length : index.sizes()) {
-      position.push_back(where == 0 ? 0 : where == 1 ? length - 1 : dice.below(length));
+      position.push_back(where == 2 ? dice.below(length) : where * (length - 1));
       place = place[position.back()];
     }
     place.fill_(bad);

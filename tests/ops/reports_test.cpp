@@ -1,4 +1,5 @@
 // Bad values from real reports: what the error must tell the person who meets them.
+#include <torch/nn.h>
 #include "tests/support/fixture.h"
 
 namespace atguard::test {

@@ -1,5 +1,6 @@
 // Programs that know nothing of atguard, on the simulated GPUs.
 #include <c10/core/DeviceGuard.h>
+#include <torch/torch.h>
 
 #include <sstream>
 

@@ -1,6 +1,7 @@
 // One test body runs on the CPU, on the rehearsal device and on a real GPU.
 #pragma once
 
+#include <ATen/ATen.h>
 #include <atguard/atguard.h>
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -44,10 +45,13 @@ inline std::vector<const char*> all_devices() {
   return rehearsed() ? gpus() : std::vector{"cpu", "cuda"};
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is a type.
 #define ATGUARD_SUITE(name, devices)                           \
   using name = OnDevice;                                       \
   INSTANTIATE_TEST_SUITE_P(, name, testing::ValuesIn(devices), \
                            [](const auto& on) { return on.param; })
+
+// NOLINTEND(bugprone-macro-parentheses)
 
 /// The error that `action` must throw.
 template <class Error, class Action>

@@ -53,7 +53,7 @@ void collect(NamedTensors& found, const std::string& name, const T& value) {
   } else if constexpr (requires { std::begin(value); }) {
     size_t position = 0;
     for (const auto& item : value) collect(found, c10::str(name, '[', position++, ']'), item);
-  } else if constexpr (requires { std::tuple_size<T>::value; }) {
+  } else if constexpr (requires { typename std::tuple_size<T>::type; }) {
     size_t position = 0;
     std::apply(
         [&](const auto&... items) {

@@ -31,7 +31,7 @@ template <class... Kinds>
 struct Common : std::type_identity<Untyped> {};
 template <class First, class... Others>
 struct Common<First, Others...> {
-  using Rest = typename Common<Others...>::type;
+  using Rest = Common<Others...>::type;
   using type = std::conditional_t<
       std::is_same_v<First, Untyped>, Rest,
       std::conditional_t<std::is_same_v<Rest, Untyped> || std::is_same_v<Rest, First>, First,
@@ -49,7 +49,7 @@ struct Kind<std::vector<T>> : Kind<T> {};
 
 /// The one device type among some arguments.
 template <class... Args>
-using KindOf = typename Common<typename Kind<std::remove_cvref_t<Args>>::type...>::type;
+using KindOf = Common<typename Kind<std::remove_cvref_t<Args>>::type...>::type;
 
 template <class T>
 concept Typed = !std::is_same_v<KindOf<T>, Untyped>;
@@ -94,7 +94,7 @@ auto rewrap(Result&& result, Site site) {
     typed.reserve(result.size());
     for (const at::Tensor& item : result) typed.emplace_back(item, site);
     return typed;
-  } else if constexpr (requires { std::tuple_size<Plain>::value; }) {
+  } else if constexpr (requires { typename std::tuple_size<Plain>::type; }) {
     return std::apply([&](auto&... items) { return std::make_tuple(rewrap<D>(items, site)...); },
                       result);
   } else {
