@@ -10,7 +10,6 @@ using at::Tensor;
 using Ints = std::vector<int64_t>;
 
 constexpr int64_t kWidth = 16;
-constexpr int64_t kNone = 0;
 constexpr double kFar = 1e9;
 
 Tensor below(int64_t size, at::IntArrayRef shape) { return at::randint(size, shape, at::kLong); }
@@ -268,8 +267,8 @@ torch::jit::Stack Overload::bind(const Arguments& arguments, c10::Device device)
     const auto given = arguments.find(argument.name());
     if (argument.is_out()) {
       // This op alone writes to its `out` without sizing it.
-      const auto sizes =
-          row == "binary_cross_entropy" ? stack[0].toTensor().sizes() : at::IntArrayRef{kNone};
+      const auto sizes = row == "binary_cross_entropy" ? stack[0].toTensor().sizes().vec()
+                                                       : std::vector<int64_t>{0};
       stack.emplace_back(
           at::zeros(sizes, at::device(device).dtype(out_dtype(name(), argument.name()))));
     } else if (given != arguments.end()) {
