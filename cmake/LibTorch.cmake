@@ -45,13 +45,16 @@ if(NOT TARGET atguard::libtorch)
   # A conda LibTorch needs the newer libstdc++ that lies beside it.
   target_link_directories(atguard::libtorch_cpu INTERFACE "${atguard_torch_lib}")
 
-  # libtorch.so loads libtorch_cuda.so, of which a program names no symbol.
+  # libtorch.so loads libtorch_cuda.so, of which a program names no symbol. As link options these
+  # come before atguard, so the loader has found them and their CUDA runtime, wherever they are on
+  # this machine, by the time that atguard needs them.
   add_library(atguard::libtorch INTERFACE IMPORTED GLOBAL)
-  target_link_libraries(atguard::libtorch INTERFACE
-    "-Wl,--push-state,--no-as-needed,${atguard_torch_lib}/libtorch.so,--pop-state"
-    atguard::libtorch_cpu)
+  target_link_libraries(atguard::libtorch INTERFACE atguard::libtorch_cpu)
+  set(atguard_torch_kept "${atguard_torch_lib}/libtorch.so")
   if(ATGUARD_TORCH_HAS_CUDA)
-    target_link_libraries(atguard::libtorch INTERFACE
-      "${atguard_torch_lib}/libtorch_cuda.so" "${atguard_torch_lib}/libc10_cuda.so")
+    string(APPEND atguard_torch_kept ",${atguard_torch_lib}/libc10_cuda.so")
+    target_link_libraries(atguard::libtorch INTERFACE "${atguard_torch_lib}/libtorch_cuda.so")
   endif()
+  target_link_options(atguard::libtorch INTERFACE
+    "LINKER:--push-state,--no-as-needed,${atguard_torch_kept},--pop-state")
 endif()

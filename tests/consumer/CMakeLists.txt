@@ -3,7 +3,7 @@ project(consumer LANGUAGES CXX)
 
 if(FROM_GIT)
   include(FetchContent)
-  FetchContent_Declare(atguard GIT_REPOSITORY ${FROM_GIT} GIT_TAG ${COMMIT})
+  FetchContent_Declare(atguard GIT_REPOSITORY ${FROM_GIT} GIT_TAG HEAD)
   FetchContent_MakeAvailable(atguard)
 elseif(FROM_FOLDER)
   add_subdirectory(${FROM_FOLDER} atguard)

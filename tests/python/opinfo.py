@@ -44,7 +44,7 @@ def outcome(op: Any, sample: Any) -> object:
 
 def outcomes(names: list[str]) -> Iterator[tuple[str, object]]:
     for op in op_db:
-        if (names and op.name not in names) or op.has_nondeterministic_output:
+        if names and op.name not in names:
             continue
         if "empty" in op.name or op.name.startswith("resize"):  # Their results hold garbage.
             continue
