@@ -45,6 +45,8 @@ Wording wording_of(Meaning meaning) {
       return {"sums", "a row needs a finite sum above 0", "{argument}{position} sums to {value}"};
     case Meaning::Amount:
       return {"values", ""};
+    case Meaning::Magnitude:
+      return {"magnitudes", "", "the magnitude of {argument}{position} is {value}"};
     case Meaning::Total:
       return {"totals", "{table} calls for {size}", "{argument}{position} comes to {value} in all"};
     case Meaning::Selected:
@@ -100,7 +102,8 @@ detail::Facts facts_of(const Failure& failure) {
 
 std::string valid_values(const Subject& subject, const detail::Facts::Numbers& numbers) {
   const Limit& limit = subject.limit;
-  if (limit.meaning > Meaning::Probability && limit.meaning != Meaning::Amount) return "";
+  const bool plain = limit.meaning == Meaning::Amount || limit.meaning == Meaning::Magnitude;
+  if (limit.meaning > Meaning::Probability && !plain) return "";
   const std::string low = spell(numbers.legal_low, subject.dtype);
   std::string text = fmt::format("{} to {}", low, spell(numbers.legal_high, subject.dtype));
   if (limit.range.high < limit.range.low) text = "none";

@@ -26,6 +26,7 @@ enum class Meaning : uint8_t {
   Weight,
   WeightSum,
   Amount,
+  Magnitude,
   Total,
   Selected,
   GroupSize,

@@ -31,14 +31,12 @@ Check* Demands::derived(Name argument, const Tensor& values, const Limit& limit,
 void Demands::floats(Name argument, const Tensor& values, Meaning meaning, Bounds bounds) {
   if (!values.defined() || !values.is_floating_point() || values.element_size() < 2) return;
   const at::ScalarType dtype = values.scalar_type();
-  const bool positive = bounds == Bounds::Positive || bounds == Bounds::FinitePositive;
-  const bool finite = bounds == Bounds::FiniteNotNegative || bounds == Bounds::FinitePositive;
-  const double top = bounds == Bounds::ZeroToOne ? 1 : std::numeric_limits<double>::infinity();
+
   // A step of one in the bits is a step to the adjacent number.
-  const kernels::Range range{.low = positive ? 1 : 0,
-                             .high = bits_of(top, dtype) - (finite ? 1 : 0),
+  const kernels::Range range{.low = bounds.without_zero ? 1 : 0,
+                             .high = bits_of(bounds.top, dtype) - (bounds.without_top ? 1 : 0),
                              .exempt = bits_of(-0.0, dtype),
-                             .exempts = !positive};
+                             .exempts = !bounds.without_zero};
   if (Check* check = add(argument, values, {.meaning = meaning, .range = range}, argument)) {
     check->harmless = 1;
   }

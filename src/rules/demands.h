@@ -25,7 +25,12 @@ inline Limit offsets_into(int64_t size, Order order) {
   return {.meaning = Meaning::Offset, .size = size, .range = {0, size, 0, false}, .order = order};
 }
 
-enum class Bounds : uint8_t { ZeroToOne, NotNegative, FiniteNotNegative, Positive, FinitePositive };
+/// Floating values from 0 to `top`.
+struct Bounds {
+  double top = std::numeric_limits<double>::infinity();
+  bool without_zero = false;
+  bool without_top = false;
+};
 
 /// ATen treats a 0-dim tensor as one of length 1.
 inline int64_t extent(const Tensor& tensor, int64_t dim) {
@@ -66,7 +71,7 @@ class Demands {
   Check* derived(Name argument, const Tensor& values, const Limit& limit, Name table = "self");
 
   /// Holds floating `values`, which are or stand for the argument, within bounds.
-  void floats(Name argument, const Tensor& values, Meaning meaning, Bounds bounds);
+  void floats(Name argument, const Tensor& values, Meaning meaning, Bounds bounds = {});
 
   const Call& call;
   Checks checks;

@@ -41,7 +41,7 @@ void demand_ctc_labels(Demands& demands) {
 
 void demand_two_probabilities(Demands& demands) {
   for (const Name name : {Name{"self"}, Name{"target"}}) {
-    demands.floats(name, demands.call.tensor(name), Meaning::Probability, Bounds::ZeroToOne);
+    demands.floats(name, demands.call.tensor(name), Meaning::Probability, {.top = 1});
   }
 }
 

@@ -6,28 +6,28 @@ namespace {
 
 void demand_weights(Demands& demands) {
   const Tensor& self = demands.call.tensor("self");
-  demands.floats("self", self, Meaning::Weight, Bounds::FiniteNotNegative);
+  demands.floats("self", self, Meaning::Weight, {.without_top = true});
   if (demands.checks.empty() || self.dim() == 0) return;
   // Only this path of ATen divides by the sum.
   const bool normalizes =
       demands.call.number("replacement") != 0 && demands.call.number("num_samples") > 1;
   const at::ScalarType wide = self.scalar_type() == at::kDouble ? at::kDouble : at::kFloat;
   demands.floats("self", self.sum(-1, /*keepdim=*/false, wide), Meaning::WeightSum,
-                 normalizes ? Bounds::FinitePositive : Bounds::Positive);
+                 {.without_zero = true, .without_top = normalizes});
 }
 
 void demand_probability(Demands& demands) {
   const Name name = demands.call.position("p") < 0 ? Name{"self"} : Name{"p"};
   if (demands.call.tensor("self").numel() == 0) return;
-  demands.floats(name, demands.call.tensor(name), Meaning::Probability, Bounds::ZeroToOne);
+  demands.floats(name, demands.call.tensor(name), Meaning::Probability, {.top = 1});
 }
 
 void demand_rate(Demands& demands) {
-  demands.floats("self", demands.call.tensor("self"), Meaning::Amount, Bounds::NotNegative);
+  demands.floats("self", demands.call.tensor("self"), Meaning::Amount);
 }
 
 void demand_deviation(Demands& demands) {
-  demands.floats("std", demands.call.tensor("std"), Meaning::Amount, Bounds::NotNegative);
+  demands.floats("std", demands.call.tensor("std"), Meaning::Amount);
 }
 
 void demand_assertion(Demands& demands) {

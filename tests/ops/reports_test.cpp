@@ -185,6 +185,17 @@ TEST_P(Reports, CtcLabelsCountOnlyWithinTheirLength) {
   EXPECT_EQ(error.count(), 1);
 }
 
+TEST_P(Reports, PoolingSamplesMayLeaveTheUnitInterval) {
+  const Tensor image = at::randn({1, 1, 8, 8}, device);
+  const auto pool = [&](float sample) {
+    return std::get<0>(atguard::fractional_max_pool2d(image, {2, 2}, {3, 3},
+                                                      floats({0.5, sample}).view({1, 1, 2})));
+  };
+  EXPECT_THAT(pool(-8.5).sizes(), ElementsAre(1, 1, 3, 3));
+  EXPECT_THAT(caught<ValueError>([&] { pool(-1e30); }).msg(),
+              HasSubstr("the magnitude of random_samples[0, 0, 1] is 1e+30 (valid: 0 to 16)"));
+}
+
 TEST_P(Reports, BagOffsetsThatFall) {
   const auto bag = [&](at::IntArrayRef offsets) {
     return caught<IndexError>([&] {

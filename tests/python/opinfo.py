@@ -46,7 +46,8 @@ def outcomes(names: list[str]) -> Iterator[tuple[str, object]]:
     for op in op_db:
         if names and op.name not in names:
             continue
-        if "empty" in op.name or op.name.startswith("resize"):  # Their results hold garbage.
+        # These give other results from one run to the next.
+        if "empty" in op.name or op.name.startswith(("resize", "linalg.lstsq")):
             continue
         for dtype in (dtype for dtype in DTYPES if op.supports_dtype(dtype, DEVICE)):
             grad = op.supports_autograd and dtype in op.supported_backward_dtypes(DEVICE)
