@@ -1,8 +1,8 @@
 #include "src/device/slots.h"
-#include <algorithm>
 
 #include <c10/core/impl/VirtualGuardImpl.h>
 
+#include <algorithm>
 #include <deque>
 #include <thread>
 #include <unordered_map>

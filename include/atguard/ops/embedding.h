@@ -1,13 +1,15 @@
 // Lookups in a table of rows, and reductions over groups of rows.
 #pragma once
 
+#include <atguard/detail/checked.h>
+
+// These use ATen's types without including them.
 #include <ATen/ops/_grouped_mm_ops.h>
 #include <ATen/ops/_scaled_grouped_mm_ops.h>
 #include <ATen/ops/embedding_bag_ops.h>
 #include <ATen/ops/embedding_ops.h>
 #include <ATen/ops/embedding_renorm_ops.h>
 #include <ATen/ops/segment_reduce_ops.h>
-#include <atguard/detail/checked.h>
 
 namespace atguard {
 

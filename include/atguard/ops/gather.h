@@ -1,13 +1,15 @@
 // The ops that read where an index points.
 #pragma once
 
+#include <atguard/detail/checked.h>
+
+// These use ATen's types without including them.
 #include <ATen/ops/gather_ops.h>
 #include <ATen/ops/index_select_ops.h>
 #include <ATen/ops/one_hot_ops.h>
 #include <ATen/ops/repeat_interleave_ops.h>
 #include <ATen/ops/take_along_dim_ops.h>
 #include <ATen/ops/take_ops.h>
-#include <atguard/detail/checked.h>
 
 namespace atguard {
 

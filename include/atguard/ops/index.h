@@ -1,9 +1,11 @@
 // x[i, j] and x[i, j] = v. The braces take tensors, TensorOn, Indices and every TensorIndex.
 #pragma once
 
+#include <atguard/detail/subscripts.h>
+
+// These use ATen's types without including them.
 #include <ATen/ops/index_ops.h>
 #include <ATen/ops/index_put_ops.h>
-#include <atguard/detail/subscripts.h>
 
 namespace atguard {
 

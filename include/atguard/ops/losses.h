@@ -2,6 +2,9 @@
 #pragma once
 
 #include <ATen/core/Reduction.h>
+#include <atguard/detail/checked.h>
+
+// These use ATen's types without including them.
 #include <ATen/ops/binary_cross_entropy_ops.h>
 #include <ATen/ops/cross_entropy_loss_ops.h>
 #include <ATen/ops/ctc_loss_ops.h>
@@ -10,7 +13,6 @@
 #include <ATen/ops/nll_loss2d_ops.h>
 #include <ATen/ops/nll_loss_nd_ops.h>
 #include <ATen/ops/nll_loss_ops.h>
-#include <atguard/detail/checked.h>
 
 namespace atguard {
 

@@ -1,10 +1,12 @@
 // Solvers that take the pivots of a factorisation.
 #pragma once
 
+#include <atguard/detail/checked.h>
+
+// These use ATen's types without including them.
 #include <ATen/ops/linalg_ldl_solve_ops.h>
 #include <ATen/ops/linalg_lu_solve_ops.h>
 #include <ATen/ops/lu_unpack_ops.h>
-#include <atguard/detail/checked.h>
 
 namespace atguard {
 

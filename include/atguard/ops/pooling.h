@@ -1,11 +1,13 @@
 // Unpooling, and pooling at given random samples.
 #pragma once
 
+#include <atguard/detail/checked.h>
+
+// These use ATen's types without including them.
 #include <ATen/ops/fractional_max_pool2d_ops.h>
 #include <ATen/ops/fractional_max_pool3d_ops.h>
 #include <ATen/ops/max_unpool2d_ops.h>
 #include <ATen/ops/max_unpool3d_ops.h>
-#include <atguard/detail/checked.h>
 
 namespace atguard {
 

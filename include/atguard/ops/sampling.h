@@ -2,12 +2,14 @@
 #pragma once
 
 #include <ATen/core/Generator.h>
+#include <atguard/detail/checked.h>
+
+// These use ATen's types without including them.
 #include <ATen/ops/_assert_async_ops.h>
 #include <ATen/ops/bernoulli_ops.h>
 #include <ATen/ops/multinomial_ops.h>
 #include <ATen/ops/normal_ops.h>
 #include <ATen/ops/poisson_ops.h>
-#include <atguard/detail/checked.h>
 
 namespace atguard {
 

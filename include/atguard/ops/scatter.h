@@ -1,12 +1,14 @@
 // The ops that write single elements where an index or a mask points.
 #pragma once
 
+#include <atguard/detail/checked.h>
+
+// These use ATen's types without including them.
 #include <ATen/ops/masked_scatter_ops.h>
 #include <ATen/ops/put_ops.h>
 #include <ATen/ops/scatter_add_ops.h>
 #include <ATen/ops/scatter_ops.h>
 #include <ATen/ops/scatter_reduce_ops.h>
-#include <atguard/detail/checked.h>
 
 namespace atguard {
 

@@ -1,11 +1,13 @@
 // The ops that write whole slices where an index points.
 #pragma once
 
+#include <atguard/detail/checked.h>
+
+// These use ATen's types without including them.
 #include <ATen/ops/index_add_ops.h>
 #include <ATen/ops/index_copy_ops.h>
 #include <ATen/ops/index_fill_ops.h>
 #include <ATen/ops/index_reduce_ops.h>
-#include <atguard/detail/checked.h>
 
 namespace atguard {
 
