@@ -1,5 +1,6 @@
 #include "bench/steps.h"
 
+#include <malloc.h>
 #include <torch/optim.h>
 
 #include "examples/models/transformer.h"
@@ -12,6 +13,10 @@ using at::Tensor;
 
 template <class Model, class Loss>
 std::function<void()> step_of(Model model, c10::Device device, const Loss& loss) {
+  // Whether glibc hands a step's memory back to the system each time is an accident of the heap's
+  // layout, and can double the step's time.
+  mallopt(M_TRIM_THRESHOLD, 1 << 30);
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
   model->to(device);
   // With no learning, every step does the same arithmetic.
   auto optimizer = std::make_shared<torch::optim::Adam>(model->parameters(), 0.0);
