@@ -54,6 +54,11 @@ if(NOT TARGET atguard::libtorch)
   if(ATGUARD_TORCH_HAS_CUDA)
     string(APPEND atguard_torch_kept ",${atguard_torch_lib}/libc10_cuda.so")
     target_link_libraries(atguard::libtorch INTERFACE "${atguard_torch_lib}/libtorch_cuda.so")
+    # A wheel needs the NVIDIA libraries that came with it. The linker would prefer the toolkit's,
+    # which may be older, for a program that also links the toolkit.
+    file(GLOB atguard_wheel_libs "${ATGUARD_TORCH_ROOT}/../nvidia/*/lib")
+    list(TRANSFORM atguard_wheel_libs PREPEND "LINKER:-rpath-link,")
+    target_link_options(atguard::libtorch INTERFACE ${atguard_wheel_libs})
   endif()
   target_link_options(atguard::libtorch INTERFACE
     "LINKER:--push-state,--no-as-needed,${atguard_torch_kept},--pop-state")
