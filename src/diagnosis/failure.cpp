@@ -79,7 +79,7 @@ detail::Facts facts_of(const Failure& failure) {
   const bool all_nan = finding.nans * copies == total;
 
   detail::Facts facts;
-  facts.op = failure.op;
+  facts.op = failure.op == "index_fill_" && subject.item >= 0 ? "index_put_" : failure.op;
   facts.argument =
       subject.item < 0 ? subject.argument : fmt::format("{}[{}]", subject.argument, subject.item);
   facts.site = failure.origin.describe();
@@ -169,9 +169,12 @@ std::string census(const Subject& subject, const detail::Facts::Numbers& numbers
 int item_as_written(const Check& check) {
   if (this_thread.scope == nullptr) return check.item;
   const auto subscripts = this_thread.scope->subscripts();
+  const auto is_checked = [&](const at::Tensor& tensor) {
+    return check.item < 0 ? tensor.is_alias_of(check.values) : tensor.is_same(check.values);
+  };
   int nearest = -1;
   for (int i = 0; std::cmp_less(i, subscripts.size()); ++i) {
-    if (subscripts[i].is_tensor() && subscripts[i].tensor().is_same(check.values) &&
+    if (subscripts[i].is_tensor() && is_checked(subscripts[i].tensor()) &&
         (nearest < 0 || std::abs(i - check.item) <= std::abs(nearest - check.item))) {
       nearest = i;
     }
@@ -192,6 +195,12 @@ Subject::Subject(const Check& check)
       note(check.note) {
   for (size_t dim = 0; dim < stored.size(); ++dim) {
     if (check.values.strides()[dim] == 0) stored[dim] = 1;
+  }
+  // Later versions of ATen turn x[i] = 1 into index_fill_, with i flattened.
+  if (check.item < 0 && item >= 0) {
+    argument = "indices";
+    const at::Tensor& written = this_thread.scope->subscripts()[item].tensor();
+    if (written.dim() > 1) stored = sizes = written.sizes();
   }
   if (check.table != nullptr) table.emplace(check.table->getIntrusivePtr());
 }

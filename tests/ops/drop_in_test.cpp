@@ -123,10 +123,10 @@ TEST_P(DropIn, SubscriptsMeanWhatTheyDoInATen) {
                    x.clone().index_put_({Slice(), i}, x[0][0])));
   EXPECT_EQ(caught<IndexError>([&] { atguard::index(x, {1, i, longs({0, 5})}); }).argument(),
             "indices[2]");
-  EXPECT_EQ(caught<IndexError>([&] {
-              atguard::index_put_(x, {Ellipsis, at::tensor({7L, 0L})}, 1);
-            }).argument(),
-            "indices[1]");
+  for (const Tensor& bad : {at::tensor({0L, 7L}).view({2, 1}), longs({0, 7}).view({2, 1})}) {
+    const auto fill = [&] { atguard::index_put_(x, {Ellipsis, bad}, 1); };
+    EXPECT_THAT(caught<IndexError>(fill).msg(), HasSubstr("index_put_: indices[1][1, 0] is 7"));
+  }
   EXPECT_THROW(atguard::index_put_(x, {Slice(), i}, x[0][0], /*accumulate=*/true), c10::TypeError);
 }
 
