@@ -37,12 +37,14 @@ std::string_view without_return_type(std::string_view function) {
 
 /// Library code that was compiled into the user's program from headers.
 bool is_library_function(std::string_view function, std::string_view path) {
+  if (path.empty()) {
+    return starts_with_any(without_return_type(function),
+                           {"at::", "c10::", "torch::", "atguard::", "std::"});
+  }
   const Words folders{"/include/ATen/", "/include/c10/", "/include/torch/", "/include/atguard/",
                       "/include/c++/"};
-  return starts_with_any(without_return_type(function),
-                         {"at::", "c10::", "torch::", "atguard::", "std::"}) ||
-         std::ranges::any_of(
-             folders, [&](auto folder) { return path.find(folder) != std::string_view::npos; });
+  return std::ranges::any_of(
+      folders, [&](auto folder) { return path.find(folder) != std::string_view::npos; });
 }
 
 std::string place(std::string_view function, std::string_view path, int64_t line) {
@@ -63,17 +65,21 @@ class Symbols {
 
  private:
   struct Search {
+    /// The function that the symbol table has at the address.
+    const char* symbol = nullptr;
     std::optional<std::string> found;
-    bool has_lines = false;
   };
 
   static void ignore(void* /*data*/, const char* /*message*/, int /*code*/) {}
 
-  /// Called for each function inlined at one address, innermost first.
+  /// Called for each function inlined at one address, innermost first. Without debug
+  /// information it is called once, with no path.
   static int on_line(void* data, uintptr_t /*pc*/, const char* path, int line, const char* name) {
     auto& search = *static_cast<Search*>(data);
-    if (path == nullptr || name == nullptr) return 0;
-    search.has_lines = true;
+    // Clang's line tables name only the functions that take part in inlining.
+    if (name == nullptr) name = search.symbol;
+    if (name == nullptr) return 0;
+    if (path == nullptr) path = "";
     const std::string function = c10::demangle(name);
     if (!is_library_function(function, path)) search.found = place(function, path, line);
     return search.found ? 1 : 0;
@@ -81,9 +87,7 @@ class Symbols {
 
   static void on_symbol(void* data, uintptr_t /*pc*/, const char* name, uintptr_t /*start*/,
                         uintptr_t /*size*/) {
-    if (name == nullptr) return;
-    const std::string function = c10::demangle(name);
-    if (!is_library_function(function, "")) static_cast<Search*>(data)->found = function;
+    static_cast<Search*>(data)->symbol = name;
   }
 
   std::optional<std::string> look_up(void* address) {
@@ -98,8 +102,8 @@ class Symbols {
     if (state_ == nullptr) state_ = backtrace_create_state(nullptr, 0, ignore, nullptr);
     Search search;
     const auto pc = reinterpret_cast<uintptr_t>(address);
+    backtrace_syminfo(state_, pc, on_symbol, ignore, &search);
     backtrace_pcinfo(state_, pc, on_line, ignore, &search);
-    if (!search.has_lines) backtrace_syminfo(state_, pc, on_symbol, ignore, &search);
     return search.found;
   }
 
