@@ -1,5 +1,3 @@
-# at::parallel_for is an OpenMP loop in a header.
-find_package(OpenMP REQUIRED COMPONENTS CXX)
 # fmt is used header-only. Some LibTorch packages bring a copy, which then comes first on the path.
 find_path(ATGUARD_FMT_INCLUDE fmt/format.h HINTS "${ATGUARD_TORCH_ROOT}/include")
 if(NOT ATGUARD_FMT_INCLUDE)
@@ -30,11 +28,11 @@ target_compile_definitions(atguard PRIVATE
   AT_PER_OPERATOR_HEADERS FMT_HEADER_ONLY ATGUARD_TORCH_HAS_CUDA=$<BOOL:${ATGUARD_TORCH_HAS_CUDA}>)
 target_include_directories(atguard SYSTEM PRIVATE "${ATGUARD_FMT_INCLUDE}")
 target_compile_options(atguard PRIVATE
-  "$<$<COMPILE_LANGUAGE:CXX>:-idirafter${ATGUARD_BACKTRACE_INCLUDE};-fno-plt;${OpenMP_CXX_FLAGS}>")
+  "$<$<COMPILE_LANGUAGE:CXX>:-idirafter${ATGUARD_BACKTRACE_INCLUDE};-fno-plt>")
 # The library itself leaves libtorch_cuda.so alone, so that cuda_status() can miss it.
 target_link_libraries(atguard
   INTERFACE atguard::libtorch
-  PRIVATE atguard::libtorch_cpu ${OpenMP_CXX_FLAGS} "${ATGUARD_BACKTRACE_LIBRARY}" ${CMAKE_DL_LIBS})
+  PRIVATE atguard::libtorch_cpu "${ATGUARD_BACKTRACE_LIBRARY}" ${CMAKE_DL_LIBS})
 
 if(ATGUARD_CUDA)
   add_library(atguard_kernels OBJECT ../cuda/launch.cu)

@@ -15,8 +15,8 @@ void add_to_histogram(const torch::Tensor& counts, const torch::Tensor& bins) {
     counts.add_(bins.bincount({}, counts.numel()));
     return;
   }
-  launch_histogram(bins.contiguous().const_data_ptr<int64_t>(), bins.numel(),
-                   counts.data_ptr<int>(), c10::cuda::getCurrentCUDAStream());
+  launch_histogram(bins.contiguous().data_ptr<int64_t>(), bins.numel(), counts.data_ptr<int>(),
+                   c10::cuda::getCurrentCUDAStream());
   C10_CUDA_KERNEL_LAUNCH_CHECK();
 }
 
