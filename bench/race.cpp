@@ -77,7 +77,11 @@ void add_race(const std::string& group, const std::string& name, c10::Device dev
   benchmark::RegisterBenchmark(title.c_str(), [=, make = std::move(make)](benchmark::State& state) {
     at::set_num_threads(threads);
     at::manual_seed(1);
-    run_race(state, device, make());
+    try {
+      run_race(state, device, make());
+    } catch (const c10::Error& error) {
+      state.SkipWithError(error.msg().c_str());
+    }
   })->Iterations(1);
 }
 

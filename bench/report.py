@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
@@ -30,14 +31,23 @@ class Race:
         return self.figures[contender + suffix] - self.figures["raw" + suffix]
 
 
-def load(paths: list[Path]) -> list[Race]:
-    races = []
+def load(paths: list[Path]) -> tuple[list[Race], list[tuple[str, str]]]:
+    """The races that finished, and the name and error of each that did not."""
+    races, failures = [], []
     for path in paths:
-        for entry in json.loads(path.read_text())["benchmarks"]:
+        # A run whose filter matches nothing leaves an empty file.
+        text = path.read_text() or '{"benchmarks": []\n}\n'
+        if not text.endswith("\n}\n"):
+            text += "]}"
+            failures.append((path.name, "the run was cut short"))
+        for entry in json.loads(text)["benchmarks"]:
+            if "error_message" in entry:
+                failures.append((entry["name"], entry["error_message"].partition("\n")[0]))
+                continue
             group, device, threads, *name, _iterations = entry["name"].split("/")
             group = "blocking" if path.stem == "blocking" else group
             races.append(Race(group, device, int(threads), "/".join(name), entry))
-    return races
+    return races, failures
 
 
 def select(races: list[Race], group: str, device: str = "") -> list[Race]:
@@ -237,12 +247,13 @@ def main() -> None:
     parser.add_argument("json", type=Path, nargs="+")
     parser.add_argument("--chart", type=Path, help="where to write the chart")
     arguments = parser.parse_args()
-    # A run whose filter matches nothing leaves an empty file.
-    races = load([path for path in arguments.json if path.stat().st_size > 0])
+    races, failures = load(arguments.json)
     for section in (print_index_ops, print_other_ops, print_overheads, print_gpu_targets):
         section(races)
     if arguments.chart:
         draw(races, arguments.chart)
+    table("Failures", "Benchmark | Error", failures)
+    sys.exit(1 if failures else 0)
 
 
 if __name__ == "__main__":
