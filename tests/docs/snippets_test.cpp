@@ -31,6 +31,7 @@ std::vector<std::string> snippets_of(const std::filesystem::path& path) {
   std::ifstream page{path};
   bool inside = false;
   for (std::string line; std::getline(page, line);) {
+    line.erase(0, line.find_first_not_of(' '));
     if (line.starts_with("```")) inside = line == "```cpp";
     if (!inside) continue;
     if (line == "```cpp" || line.ends_with("// ...")) {
