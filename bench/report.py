@@ -238,7 +238,7 @@ def draw(races: list[Race], path: Path) -> None:
     axes.set_yticks(range(len(ops)), ops)
     axes.invert_yaxis()
     axes.set_xlabel("Checked drop-in's speed against raw ATen; one dot for each workload")
-    axes.legend()
+    figure.legend(loc="outside upper center", ncols=len(places))
     figure.savefig(path, dpi=100)
 
 
