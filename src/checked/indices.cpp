@@ -22,9 +22,7 @@ void require_below(std::string_view op, const Tensor& index, int64_t size, Site 
                               " cannot read a tensor on ", index.device());
   if (index.numel() == 0) return;
   const detail::Scope scope{site};
-  Check check;
-  check.values = index.resolve_neg();
-  check.limit = below(Meaning::Size, size);
+  Check check{index.resolve_neg(), below(Meaning::Size, size)};
   check.argument = "index";
   if (const auto failure = await_verdict(op, {&check, 1})) diagnose(*failure).raise();
 }

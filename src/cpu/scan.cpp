@@ -61,34 +61,32 @@ bool never_falls(const T* values, int64_t count) {
 
 /// A quick look, which may be false for a good operand but is never true for a bad one.
 template <class T>
-bool surely_good(Operand operand) {
+bool surely_good(const Operand& operand) {
   const auto* values = static_cast<const T*>(operand.data);
   if (operand.run != 0) {
     if (operand.run != operand.count || operand.strides[0] != 1) return false;
     return never_falls(values, operand.count) && !operand.refuses(0, values[0]) &&
            !operand.range.refuses(values[operand.count - 1]);
   }
-  if (operand.dense) {
-    operand.rank = 1;
-    operand.sizes[0] = operand.count;
-    operand.strides[0] = 1;
-  }
   constexpr int64_t kGrainBytes = 64 << 10;
   const int outer = operand.rank - 1;
-  const int64_t length = operand.sizes[outer];
+  const int64_t length = operand.dense ? operand.count : operand.sizes[outer];
   const int64_t tasks = std::min(length, task_count(operand.count * operand.width, kGrainBytes));
   return all_tasks(tasks, [&](int64_t task) {
-    Operand part = operand;
     const int64_t begin = length * task / tasks;
-    part.sizes[outer] = length * (task + 1) / tasks - begin;
+    const int64_t share = length * (task + 1) / tasks - begin;
+    if (operand.dense) {
+      return vectorized([&] { return in_range(values + begin, share, 1, operand.range); });
+    }
+    Operand part = operand;
+    part.sizes[outer] = share;
     Walker walker{part.rank, part.sizes, part.strides};
     const T* first = values + begin * part.strides[outer];
     return vectorized([&] {
       bool good = true;
-      walker.take(operand.count / length * part.sizes[outer],
-                  [&](int64_t, int64_t count, int64_t offset) {
-                    good &= in_range(first + offset, count, walker.stride(), part.range);
-                  });
+      walker.take(operand.count / length * share, [&](int64_t, int64_t count, int64_t offset) {
+        good &= in_range(first + offset, count, walker.stride(), part.range);
+      });
       return good;
     });
   });

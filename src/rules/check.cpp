@@ -1,5 +1,6 @@
 #include "src/rules/check.h"
 
+#include <algorithm>
 #include <bit>
 #include <limits>
 
@@ -15,7 +16,9 @@ bool describe_layout(const at::Tensor& values, kernels::Operand& operand) {
   const auto sizes = values.sizes();
   const auto strides = values.strides();
   int rank = 0;
-  operand.count = operand.sizes[0] = operand.strides[0] = 1;
+  std::ranges::fill(operand.sizes, 1);
+  std::ranges::fill(operand.strides, 1);
+  operand.count = 1;
   for (size_t dim = sizes.size(); dim-- > 0;) {
     if (sizes[dim] == 1 || strides[dim] == 0) continue;
     operand.count *= sizes[dim];
@@ -76,7 +79,7 @@ at::Tensor stored_values(const at::Tensor& tensor) {
 
 kernels::Operand make_operand(const Check& check, at::Tensor& keep) {
   const at::Tensor& values = check.values;
-  kernels::Operand operand{};
+  kernels::Operand operand;  // Zeroing it first would take as long as scanning a small tensor.
   if (!describe_layout(values, operand)) {
     keep = stored_values(values).contiguous();
     describe_layout(keep, operand);
@@ -84,10 +87,11 @@ kernels::Operand make_operand(const Check& check, at::Tensor& keep) {
   operand.range = check.limit.range;
   operand.infinity = infinity_bits(values.scalar_type());
   operand.width = static_cast<int>(values.element_size());
+  operand.run = 0;
   if (check.limit.order != Order::Any) {
     operand.run = values.dim() == 0 || values.stride(-1) == 0 ? 1 : values.size(-1);
-    operand.anchored = check.limit.order == Order::RisingFromZero;
   }
+  operand.anchored = check.limit.order == Order::RisingFromZero;
   return operand;
 }
 

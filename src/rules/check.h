@@ -50,6 +50,8 @@ struct Limit {
 };
 
 struct Check {
+  Check(at::Tensor values, const Limit& limit) : values(std::move(values)), limit(limit) {}
+
   /// The argument, or a tensor derived from it.
   at::Tensor values;
   Limit limit;

@@ -10,9 +10,7 @@ const char* spoken(Name name) { return name.key == Name{"self"}.key ? "input" : 
 
 Check* Demands::add(Name argument, const Tensor& values, const Limit& limit, Name table) {
   if (values.numel() == 0) return nullptr;
-  Check& check = checks.emplace_back();
-  check.values = values;
-  check.limit = limit;
+  Check& check = checks.emplace_back(values, limit);
   check.argument = spoken(argument);
   check.position = call.position(argument);
   check.table = call.find(table);
