@@ -1,7 +1,7 @@
 #pragma once
 
 #include <ATen/Parallel.h>
-#include <torch/csrc/stable/c/shim.h>
+#include <torch/csrc/stable/ops.h>
 
 #include <algorithm>
 #include <atomic>
@@ -19,16 +19,12 @@ template <class Task>
 bool all_tasks(int64_t count, const Task& task) {
   if (count == 1) return task(0);
   std::atomic<bool> all{true};
-  auto run = [&](int64_t begin, int64_t end) {
+  // at::parallel_for is inline, so under Clang it would start a second OpenMP runtime's threads.
+  torch::stable::parallel_for(0, count, 1, [&](int64_t begin, int64_t end) {
     for (int64_t i = begin; i < end; ++i) {
       if (!task(i)) all = false;
     }
-  };
-  const ParallelFunc call = [](int64_t begin, int64_t end, void* context) {
-    (*static_cast<decltype(run)*>(context))(begin, end);
-  };
-  // at::parallel_for is inline, so under Clang it would start a second OpenMP runtime's threads.
-  TORCH_CHECK(torch_parallel_for(0, count, 1, call, &run) == AOTI_TORCH_SUCCESS);
+  });
   return all;
 }
 
