@@ -124,8 +124,9 @@ TEST_P(DropIn, SubscriptsMeanWhatTheyDoInATen) {
   EXPECT_EQ(caught<IndexError>([&] { atguard::index(x, {1, i, longs({0, 5})}); }).argument(),
             "indices[2]");
   for (const Tensor& bad : {at::tensor({0L, 7L}).view({2, 1}), longs({0, 7}).view({2, 1})}) {
-    const auto fill = [&] { atguard::index_put_(x, {Ellipsis, bad}, 1); };
-    EXPECT_THAT(caught<IndexError>(fill).msg(), HasSubstr("index_put_: indices[1][1, 0] is 7"));
+    const auto error = caught<IndexError>([&] { atguard::index_put_(x, {Ellipsis, bad}, 1); });
+    EXPECT_EQ(error.argument(), "indices[1]");
+    EXPECT_THAT(error.msg(), HasSubstr("index_put_: indices[1][1, 0] is 7"));
   }
   EXPECT_THROW(atguard::index_put_(x, {Slice(), i}, x[0][0], /*accumulate=*/true), c10::TypeError);
 }
