@@ -1,6 +1,7 @@
 #include "src/plan/reads.h"
 
 #include "src/plan/geometry.h"
+#include "src/plan/gpu_choice.h"
 
 namespace atguard {
 namespace {
@@ -23,7 +24,7 @@ bool plan_read(const Call& call, const Checks& checks, Job& job, Shape shape) {
   if (!geometry.lay_out(Action::Read, job.result.strides(), job.plan)) return false;
   job.plan.dense = writable(job.result);
   job.plan.table = readable(table);
-  return true;
+  return table.is_cpu() || suits_gpu(job.plan);
 }
 
 }  // namespace

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "src/plan/geometry.h"
+#include "src/plan/gpu_choice.h"
 
 namespace atguard {
 namespace {
@@ -30,10 +31,7 @@ std::optional<at::DimVector> source_strides(const Tensor& source, at::IntArrayRe
 
 /// Whether the own kernel gives what ATen's would, duplicate indices included.
 bool matches_aten(const Plan& plan, const Tensor& table, Fit fit) {
-  if (!table.is_cpu()) {
-    return plan.row_bytes > plan.element_bytes && !at::globalContext().deterministicAlgorithms() &&
-           (plan.action != Action::Add || plan.dtype == at::kFloat);
-  }
+  if (!table.is_cpu()) return suits_gpu(plan);
   if (plan.action == Action::FillTable) return true;
   // Only index_put rounds a 16-bit sum after every term, whatever the shapes.
   const bool rounds_alike = plan.dtype == at::kFloat || plan.dtype == at::kDouble ||
