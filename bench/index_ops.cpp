@@ -171,6 +171,13 @@ void check_by_hand(const Tensor& index, int64_t size) {
   TORCH_CHECK(low.item<int64_t>() >= 0 && high.item<int64_t>() < size);
 }
 
+size_t bytes_touched(const Plain& plain, const Workload& work) {
+  constexpr size_t kCacheLine = 64;
+  const size_t row = std::max<size_t>(work.inner * c10::elementSize(work.dtype), kCacheLine);
+  const size_t picked = plain.source.numel() / work.inner * row;
+  return plain.index.nbytes() + plain.source.nbytes() + std::min(plain.table.nbytes(), picked);
+}
+
 template <class D>
 Race make_race(const IndexOp<D>& op, const Workload& work, c10::Device device) {
   struct Copy {
@@ -179,19 +186,13 @@ Race make_race(const IndexOp<D>& op, const Workload& work, c10::Device device) {
     Operands<Tensor, Indices> validated;
     Tensor target;
   };
-  // A large case takes turns over enough copies to outgrow the last-level cache.
-  constexpr size_t kLarge = 4 << 20;
-  constexpr size_t kBeyondCache = 128 << 20;
   auto copies = std::make_shared<std::vector<Copy>>();
-  size_t each = 0;
   do {
     const Plain plain = make_operands(work, op.takes_int32 ? work.index_type : at::kLong, device);
     copies->push_back({plain, plain.as<TensorOn<D>>(TensorOn<D>{plain.index}),
                        plain.as<Tensor>(Indices{plain.index, plain.table.size(plain.dim)}),
                        plain.source.clone()});
-    each = plain.table.nbytes() + plain.index.nbytes() + plain.source.nbytes();
-  } while (copies->front().plain.source.nbytes() > kLarge / 64 && each > kLarge &&
-           copies->size() * each < kBeyondCache);
+  } while (copies->size() < copies_to_rotate(device, bytes_touched(copies->front().plain, work)));
 
   const auto next = [copies, turn = std::make_shared<size_t>()]() -> Copy& {
     *turn = *turn + 1 == copies->size() ? 0 : *turn + 1;
@@ -226,8 +227,8 @@ void add_on(c10::Device device, int threads, uint64_t seed) {
   std::mt19937_64 engine{seed};
   const auto vary = [&](int64_t& length) {
     if (length < 16) return;
-    length = std::llround(static_cast<double>(length) *
-                          std::exp2(std::uniform_real_distribution{-0.6, 0.6}(engine)));
+    length = scaled(std::llround(static_cast<double>(length) *
+                                 std::exp2(std::uniform_real_distribution{-0.6, 0.6}(engine))));
   };
   for (Workload work : kWorkloads) {
     for (int64_t* length : {&work.outer, &work.size, &work.count}) vary(*length);

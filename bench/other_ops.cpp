@@ -12,9 +12,11 @@ void add_other_ops(c10::Device device) {
                              "scatter_add", "index_add",      "index_copy", "index_fill",
                              "put"};
   for (const test::Overload& op : test::all_overloads()) {
-    const bool runs = op.sample->runs && (device.is_cpu() || !op.name().starts_with("quantized"));
+    // A brief run is for the simulated runtime, which has no sparse tensors.
+    const bool runs = op.sample->runs && (device.is_cpu() || !op.name().starts_with("quantized")) &&
+                      !(brief && op.is_sparse());
     if (!runs || op.has_out() || !done.insert(op.row).second) continue;
-    for (const int64_t count : {256, 32'768}) {
+    for (const int64_t count : std::array<int64_t, 2>{scaled(256), brief ? 80 : 32'768}) {
       add_race("other", c10::str(op.row, '/', count), device, 1, [=] {
         return under_guards(
             [op, stack = op.bind(op.sample->make(count), device)] { op.call(stack); });

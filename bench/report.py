@@ -1,94 +1,12 @@
 """Turns the benchmark's JSON files into Markdown tables and, with matplotlib, a chart."""
 
 import argparse
-import json
 import sys
-from collections import defaultdict
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from statistics import geometric_mean, median
+from statistics import median
 
-
-@dataclass
-class Race:
-    """One benchmark. Each contender's figure is its median nanoseconds a call."""
-
-    group: str
-    device: str
-    threads: int
-    name: str
-    figures: dict[str, float]
-
-    @property
-    def op(self) -> str:
-        return self.name.split("/")[0]
-
-    def speedup(self, contender: str = "drop_in") -> float:
-        return self.figures["raw"] / self.figures[contender]
-
-    def added(self, contender: str, suffix: str = "") -> float:
-        return self.figures[contender + suffix] - self.figures["raw" + suffix]
-
-
-def load(paths: list[Path]) -> tuple[list[Race], list[tuple[str, str]]]:
-    """The races that finished, and the name and error of each that did not."""
-    races, failures = [], []
-    for path in paths:
-        # A run whose filter matches nothing leaves an empty file.
-        text = path.read_text() or '{"benchmarks": []\n}\n'
-        if not text.endswith("\n}\n"):
-            text += "]}"
-            failures.append((path.name, "the run was cut short"))
-        for entry in json.loads(text)["benchmarks"]:
-            if "error_message" in entry:
-                failures.append((entry["name"], entry["error_message"].partition("\n")[0]))
-                continue
-            group, device, threads, *name, _iterations = entry["name"].split("/")
-            group = "blocking" if path.stem == "blocking" else group
-            races.append(Race(group, device, int(threads), "/".join(name), entry))
-    return races, failures
-
-
-def select(races: list[Race], group: str, device: str = "") -> list[Race]:
-    return [race for race in races if race.group == group and device in race.device]
-
-
-def split(races: list[Race], key: Callable[[Race], str]) -> dict[str, list[Race]]:
-    parts = defaultdict(list)
-    for race in races:
-        parts[key(race)].append(race)
-    return parts
-
-
-def place(race: Race) -> str:
-    if race.device == "cuda":
-        return "GPU"
-    return f"CPU, {race.threads} thread{'s' if race.threads > 1 else ''}"
-
-
-def table(title: str, columns: str, rows: Iterable[Iterable[str]]) -> None:
-    if lines := ["| " + " | ".join(row) + " |" for row in rows]:
-        rule = "|---" * (columns.count("|") + 1) + "|"
-        print(f"### {title}\n", f"| {columns} |", rule, *lines, "", sep="\n")
-
-
-def mean_speedup(races: list[Race], contender: str = "drop_in") -> str:
-    ratios = [race.speedup(contender) for race in races if contender in race.figures]
-    return f"{geometric_mean(ratios):.2f}x" if ratios else "-"
-
-
-def worst(races: list[Race], contender: str = "drop_in") -> str:
-    race = min(races, key=lambda race: race.speedup(contender))
-    return f"{race.speedup(contender):.2f}x, {race.name}"
-
-
-def percent(race: Race, contender: str) -> str:
-    return f"{100 / race.speedup(contender) - 100:+.1f}%"
-
-
-def duration(nanoseconds: float) -> str:
-    return f"{nanoseconds / 1e6:.2f} ms" if nanoseconds >= 1e5 else f"{nanoseconds:.0f} ns"
+from gpu_tables import print_gpu_steps, print_gpu_targets
+from races import Race, duration, load, mean_speedup, percent, place, select, split, table, worst
 
 
 def print_index_ops(races: list[Race]) -> None:
@@ -160,7 +78,7 @@ def print_overheads(races: list[Race]) -> None:
         (
             [place(race), race.name, duration(race.figures["raw"])]
             + [percent(race, "guard"), percent(race, "deferred")]
-            for race in select(races, "step")
+            for race in select(races, "step", "cpu")
         ),
     )
     table(
@@ -179,46 +97,6 @@ def print_overheads(races: list[Race]) -> None:
             + [f"{race.figures[mode]:.0f}" for mode in ("waits_immediate", "waits_deferred")]
             for race in select(races, "rehearsal")
         ),
-    )
-
-
-def print_gpu_targets(races: list[Race]) -> None:
-    cases = select(races, "index", "cuda")
-    rows = [r for r in cases if r.figures["row_bytes"] >= 512 and r.figures["row_bytes"] % 16 == 0]
-    strong = [r for r in rows if r.figures["bytes"] >= 64e6]
-    small = [r for r in cases if r.figures["bytes"] < 64e3]
-    weak = [r for r in cases if r not in small and (r not in rows or r.op.endswith("_"))]
-    steps = select(races, "step", "cuda")
-    unblocked = {race.name: race.figures["raw"] for race in cases + steps}
-
-    def each(part: list[Race], describe: Callable[[Race], str]) -> str:
-        return "; ".join(f"{race.name} {describe(race)}" for race in part)
-
-    def of_small(figure: Callable[[Race], float]) -> str:
-        return f"{median(map(figure, small)):.2f}" if small else ""
-
-    blocked = [race for race in select(races, "blocking") if race.name in unblocked]
-    targets = {
-        "Aligned rows of 512 bytes or more, 64 MB or more | at least 0.95x": worst(strong)
-        if strong
-        else "",
-        "ATen's weak cases, geometric mean | 2x": mean_speedup(weak) if weak else "",
-        "Small calls: time added by `Immediate`, over that added by hand | at most 0.5": of_small(
-            lambda race: race.added("guard") / race.added("aminmax")
-        ),
-        "Small calls: host time added by `Deferred`, in µs | at most 3": of_small(
-            lambda race: race.added("deferred", "_host") / 1e3
-        ),
-        "A step in `Immediate` | at most +3%": each(steps, lambda race: percent(race, "guard")),
-        "A step in `Deferred` | at most +1%": each(steps, lambda race: percent(race, "deferred")),
-        "Raw ATen's speed under `CUDA_LAUNCH_BLOCKING=1` | -": each(
-            blocked, lambda race: f"{unblocked[race.name] / race.figures['raw']:.2f}x"
-        ),
-    }
-    table(
-        "GPU targets",
-        "Case | Target | Measured",
-        ([target, found or "not measured"] for target, found in targets.items()),
     )
 
 
@@ -248,8 +126,11 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="where to write the chart")
     arguments = parser.parse_args()
     races, failures = load(arguments.json)
-    for section in (print_index_ops, print_other_ops, print_overheads, print_gpu_targets):
-        section(races)
+    print_index_ops(races)
+    print_other_ops(races)
+    print_overheads(races)
+    print_gpu_targets(races)
+    print_gpu_steps(races)
     if arguments.chart:
         draw(races, arguments.chart)
     table("Failures", "Benchmark | Error", failures)

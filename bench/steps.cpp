@@ -3,6 +3,7 @@
 #include <malloc.h>
 #include <torch/optim.h>
 
+#include "bench/race.h"
 #include "examples/models/transformer.h"
 #include "examples/models/unet.h"
 
@@ -31,26 +32,49 @@ Tensor labels(int64_t classes, at::IntArrayRef shape, c10::Device device) {
   return at::randint(classes, shape, at::device(device).dtype(at::kLong));
 }
 
-}  // namespace
+struct TransformerSize {
+  int64_t vocabulary, batch, length, width;
+  at::ScalarType dtype;
+};
 
-std::function<void()> transformer_step(c10::Device device) {
-  const Tensor ids = labels(1000, {8, 32}, device);
-  return step_of(Transformer{1000, 32, 64}, device, [=](Transformer& model) {
+std::function<void()> transformer_step_of(c10::Device device, const TransformerSize& size) {
+  const Tensor ids = labels(size.vocabulary, {size.batch, size.length}, device);
+  Transformer transformer{size.vocabulary, size.length, size.width};
+  transformer->to(size.dtype);
+  return step_of(transformer, device, [=](Transformer& model) {
     return at::cross_entropy_loss(model(ids), ids.flatten());
   });
 }
 
-std::function<void()> graph_network_step(c10::Device device) {
-  constexpr int64_t kNodes = 2000;
-  const Tensor edges = labels(kNodes, {2, 10 * kNodes}, device);
-  const Tensor features = at::randn({kNodes, 32}, device);
-  const Tensor classes = labels(32, {kNodes}, device);
-  return step_of(torch::nn::Linear{32, 32}, device, [=](torch::nn::Linear& layer) {
+std::function<void()> graph_network_step_of(c10::Device device, int64_t nodes, int64_t width) {
+  const Tensor edges = labels(nodes, {2, 10 * nodes}, device);
+  const Tensor features = at::randn({nodes, width}, device);
+  const Tensor classes = labels(width, {nodes}, device);
+  return step_of(torch::nn::Linear{width, width}, device, [=](torch::nn::Linear& layer) {
     Tensor x = features;
     for (int hop = 0; hop < 2; ++hop)
       x = x.index_add(0, edges[1], layer(x).tanh().index_select(0, edges[0]));
     return at::cross_entropy_loss(x, classes);
   });
+}
+
+}  // namespace
+
+std::function<void()> transformer_step(c10::Device device) {
+  return transformer_step_of(device, {1000, 8, 32, 64, at::kFloat});
+}
+
+std::function<void()> large_transformer_step(c10::Device device) {
+  return transformer_step_of(
+      device, {scaled(32'000), scaled(32), scaled(1024), scaled(1024), at::kBFloat16});
+}
+
+std::function<void()> graph_network_step(c10::Device device) {
+  return graph_network_step_of(device, 2000, 32);
+}
+
+std::function<void()> large_graph_network_step(c10::Device device) {
+  return graph_network_step_of(device, scaled(200'000), scaled(128));
 }
 
 std::function<void()> perceptron_step(c10::Device device) {
