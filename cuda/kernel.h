@@ -9,25 +9,35 @@
 namespace atguard::kernels {
 
 /// A move that obeys the verdict of the scan queued before it.
-template <class Word, class Offset>
+template <class Word, class Locate>
 struct Gated {
-  /// Without a verdict the gate is open. With operands, a shut gate also writes the summary,
-  /// which saves a launch on every call.
-  Scan scan;
+  /// Without one the gate is open.
+  const Verdict* verdict;
   Action if_good;
   Action if_bad;
-  Move<Word, Offset> move;
+  Move<Word, Locate> move;
 
   ATGUARD_BODY void operator()(Thread thread) const {
-    const bool bad = scan.verdict != nullptr && scan.verdict->failed != 0;
-    if (bad && scan.operand_count != 0) Summary::run(scan, thread);
-    move(bad ? if_bad : if_good, thread);
+    move(verdict != nullptr && verdict->failed != 0 ? if_bad : if_good, thread);
   }
 };
 
+/// A move is bound by how many loads are in flight, and 32 registers let a multiprocessor hold all
+/// its threads. Four words of 16 bytes need a few more.
+template <class Body>
+inline constexpr int kMaxRegisters = 128;
+template <class Word, class Locate>
+inline constexpr int kMaxRegisters<Gated<Word, Locate>> = sizeof(Word) == 16 ? 40 : 32;
+
+using Shallow = Locator<int32_t, 2>;
+using Deep = Locator<int32_t, 4>;
+using Huge = Locator<int64_t, 4>;
+
 template <class... Words>
-using KernelOver = std::variant<Reset, Scan, Gated<Words, int32_t>..., Gated<Words, int64_t>...>;
-using Kernel = KernelOver<uint8_t, uint16_t, uint32_t, uint64_t, Vector<uint64_t>>;
+using KernelOver = std::variant<Reset, Scan, Summarize, ScanAndSummarize, Gated<Words, Shallow>...,
+                                Gated<Words, Deep>..., Gated<Words, Huge>...>;
+using Kernel = KernelOver<uint8_t, uint16_t, uint32_t, uint64_t, Vector<uint32_t>, float,
+                          Vector<float>, Vector<c10::Half>, Vector<c10::BFloat16>>;
 
 // CUDA passes at most 4 KiB of arguments to a kernel on every architecture.
 static_assert(sizeof(Kernel) <= 4096);

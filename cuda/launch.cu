@@ -5,7 +5,7 @@ namespace {
 
 // __grid_constant__ lets a body index its own arrays without a copy of it in local memory.
 template <class Body>
-__global__ void __launch_bounds__(kBlockThreads) run(const __grid_constant__ Body body) {
+__global__ void __maxnreg__(kMaxRegisters<Body>) run(const __grid_constant__ Body body) {
   body(Thread{int64_t{blockIdx.x} * kBlockThreads + threadIdx.x,
               int64_t{gridDim.x} * kBlockThreads});
 }

@@ -13,8 +13,10 @@
 
 #ifdef __CUDA_ARCH__
 #define ATGUARD_UNROLL _Pragma("unroll")
+#define ATGUARD_NO_UNROLL _Pragma("unroll 1")
 #else
 #define ATGUARD_UNROLL
+#define ATGUARD_NO_UNROLL
 #endif
 
 namespace atguard::kernels {

@@ -15,14 +15,15 @@ struct Scan {
   int operand_count;
   Operand operands[kMaxOperands];
 
-  ATGUARD_BODY void operator()(Thread thread) const {
+  /// @returns whether this thread was the first to find a bad value.
+  ATGUARD_BODY bool operator()(Thread thread) const {
     uint32_t failed = 0;
     for (int i = 0; i < operand_count; ++i) {
       if (finds_bad(operands[i], thread)) failed |= 1U << i;
     }
-    if (failed == 0) return;
-    DeviceAtomic<uint32_t>{verdict->failed}.fetch_or(failed);
+    if (failed == 0 || DeviceAtomic<uint32_t>{verdict->failed}.fetch_or(failed) != 0) return false;
     SystemAtomic<uint32_t>{report->flag}.store(1);
+    return true;
   }
 
  private:

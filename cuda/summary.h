@@ -11,17 +11,26 @@ class Summary {
   /// Every thread that takes part ends in a few atomics on one cache line, so few take part.
   static constexpr int64_t kMaxThreads = 8192;
 
-  /// The last thread to finish writes the report.
+  /// For the threads of a later launch than the scan's. The last to finish writes the report.
   static ATGUARD_BODY void run(const Scan& scan, Thread thread) {
-    if (thread.count > kMaxThreads) thread.count = kMaxThreads;
-    if (thread.id >= thread.count) return;
     Verdict& verdict = *scan.verdict;
+    if (verdict.failed == 0) return;
     int first = 0;
     while ((verdict.failed >> first & 1U) == 0) ++first;
 
     merge(tally(scan.operands[first], thread), verdict);
     if (DeviceAtomic<uint32_t>{verdict.finished}.fetch_add(1) + 1 == thread.count) {
       publish(scan.operands[first], first, verdict, *scan.report);
+    }
+  }
+
+  /// For one thread, while the scan's others may still run.
+  static ATGUARD_BODY void run_alone(const Scan& scan) {
+    for (int i = 0; i < scan.operand_count; ++i) {
+      const Verdict all = tally(scan.operands[i], Thread{0, 1});
+      if (all.count == 0 && i + 1 < scan.operand_count) continue;
+      merge(all, *scan.verdict);
+      return publish(scan.operands[i], i, *scan.verdict, *scan.report);
     }
   }
 
@@ -92,6 +101,25 @@ class Summary {
                                value_of(operand, load(verdict.bad_high))};
     }
     failures.store(earlier + 1);
+    if (report.alarm != nullptr) SystemAtomic<uint32_t>{*report.alarm}.store(1);
+  }
+};
+
+/// Does nothing after a good verdict.
+struct Summarize {
+  Scan scan;
+
+  ATGUARD_BODY void operator()(Thread thread) const { Summary::run(scan, thread); }
+};
+
+/// Saves a launch where one thread can write the summary in a few milliseconds.
+struct ScanAndSummarize {
+  static constexpr int64_t kMaxValues = 65'536;
+
+  Scan scan;
+
+  ATGUARD_BODY void operator()(Thread thread) const {
+    if (scan(thread)) Summary::run_alone(scan);
   }
 };
 

@@ -45,6 +45,8 @@ struct Report {
   uint32_t failures;
   uint32_t collected;
   Finding finding;
+  /// If not null, set after each failure, so that one word tells the host of them all.
+  uint32_t* alarm;
 };
 
 /// Makes a verdict good.

@@ -15,7 +15,7 @@ find_path(ATGUARD_BACKTRACE_INCLUDE backtrace.h HINTS "${gcc_dir}/include" REQUI
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/*.h")
 file(GLOB sources CONFIGURE_DEPENDS
   checked/*.cpp cpu/*.cpp device/*.cpp diagnosis/*.cpp guard/*.cpp hooks/*.cpp plan/*.cpp
-  rules/*.cpp runtime/*.cpp)
+  queue/*.cpp rules/*.cpp runtime/*.cpp)
 
 add_library(atguard SHARED ${sources})
 atguard_library(atguard atguard)

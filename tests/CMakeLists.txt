@@ -38,7 +38,8 @@ if(ATGUARD_CUDA)
   target_link_libraries(atguard_real_gpu PUBLIC CUDA::cudart)
 endif()
 atguard_test_program(atguard_tests ${cpu_sources})
-target_link_libraries(atguard_tests PRIVATE atguard_real_gpu atguard_shared_tests atguard_op_cases)
+target_link_libraries(atguard_tests PRIVATE atguard_real_gpu atguard_shared_tests atguard_op_cases
+  atguard_runtime_calls)
 gtest_discover_tests(atguard_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
 
 file(GLOB rehearsal_sources CONFIGURE_DEPENDS rehearsal/*_test.cpp)

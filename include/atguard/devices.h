@@ -45,7 +45,8 @@ struct CudaStatus {
   explicit operator bool() const { return state == CudaState::Ready; }
 };
 
-/// Whether CUDA works, and if not, why. Waits for the current GPU if it is in use.
+/// Whether CUDA works, and if not, why. Waits for the current stream if its GPU is in use, unless
+/// that stream is capturing a graph.
 ATGUARD_API CudaStatus cuda_status();
 
 }  // namespace atguard

@@ -18,9 +18,29 @@ ATGUARD_API std::string take_error();
 /// Throws the first rank's error, with the others' in its text.
 [[noreturn]] ATGUARD_API void throw_taken_errors(const std::map<int64_t, std::string>& by_rank);
 
+/// The GPU that this process works on, even if it never made that its current one.
+ATGUARD_API c10::Device gpu_in_use();
+
+inline bool takes_cpu_tensors(const c10d::Backend& group) {
+  return group.getBackendName() != "nccl";
+}
+inline bool takes_cpu_tensors(c10d::ProcessGroup& group) {
+  for (const c10::Device device : group.getDeviceTypes()) {
+    if (device.is_cpu()) return takes_cpu_tensors(*group.getBackend(c10::kCPU));
+  }
+  return false;
+}
+
+template <class Group>
+c10::Device device_of(Group& group) {
+  if (takes_cpu_tensors(group)) return c10::kCPU;
+  const std::optional<c10::Device> bound = group.getBoundDeviceId();
+  return bound ? *bound : gpu_in_use();
+}
+
 template <class Group>
 void check_group(Group& group) {
-  const c10::Device device = group.getBackendName() == "nccl" ? best_device() : c10::kCPU;
+  const c10::Device device = device_of(group);
   const std::string error = take_error();
   std::vector<at::Tensor> message{at::zeros({group.getSize()}, at::kLong)};
   message[0][group.getRank()] = static_cast<int64_t>(error.size());

@@ -19,16 +19,18 @@ struct Options {
   bool allow_negative = true;
   /// Remembers where each tensor was made, for device errors. Slows every op.
   bool trace_origins = false;
-  /// Prints deferred errors to stderr as they arrive, for programs that never call check().
+  /// Also prints deferred errors to stderr as they arrive. check() still throws them.
   bool log_deferred = false;
 };
 
 /// While a Guard lives, ATen ops are checked on every thread, in backward too. A thread follows the
-/// options of the newest Guard that it made, or else of the newest Guard in the process.
+/// options of the newest Guard that it made, and so does its backward. Any other thread follows the
+/// newest Guard in the process, but is checked at once whatever that one's mode.
 class ATGUARD_API Guard {
  public:
   explicit Guard(Options options = {});
-  /// The last deferred Guard waits for its checks, and prints the errors that nobody collected.
+  /// A thread's last deferred Guard waits for its checks, and prints the errors that nobody
+  /// collected.
   ~Guard();
   Guard(const Guard&) = delete;
   Guard& operator=(const Guard&) = delete;
@@ -46,9 +48,16 @@ class ATGUARD_API Guard {
   Options options_;
 };
 
-/// Waits for every deferred check so far, on all threads and streams, and empties the queue.
+/// Waits for this thread's deferred checks, its backward's included, and empties its queue.
 /// Call it before optimizer.step().
 /// @throws IndexError or ValueError of the earliest rejected call; its text lists the later ones.
 ATGUARD_API void check();
+
+namespace detail {
+
+/// For a deferred Guard that the program knows nothing of: its errors do not wait for check().
+ATGUARD_API void throw_promptly(const Guard& guard);
+
+}  // namespace detail
 
 }  // namespace atguard

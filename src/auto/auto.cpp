@@ -19,10 +19,11 @@ std::optional<Guard> guard_from_environment() {
   if (mode != "deferred") {
     stop(c10::str("ATGUARD_MODE is \"", given, "\"; valid values are immediate, deferred and off"));
   }
-  return std::optional<Guard>{std::in_place, Options{.mode = Mode::Deferred, .log_deferred = true}};
+  return std::optional<Guard>{std::in_place, Options{.mode = Mode::Deferred}};
 }
 
 const std::optional<Guard> guard = guard_from_environment();
+const bool prompt = guard && (detail::throw_promptly(*guard), true);
 
 }  // namespace
 }  // namespace atguard

@@ -1,14 +1,16 @@
 #include "src/checked/deferred.h"
 
+#include <ATen/record_function.h>
 #include <fmt/format.h>
+#include <torch/csrc/autograd/engine.h>
+
+#include <cstdlib>
 
 #include "src/device/slots.h"
 #include "src/guard/settings.h"
 
 namespace atguard {
 namespace {
-
-using device::Patience;
 
 Diagnosis diagnose_dead_stream(const std::exception_ptr& reason) {
   try {
@@ -30,16 +32,9 @@ void print(const ErrorQueue& errors, std::string_view preface) {
   if (!text.empty()) std::fputs(fmt::format("{}{}", preface, text).c_str(), stderr);
 }
 
-constexpr std::string_view kUncollected = "atguard: check() never collected these errors:\n";
-
-void at_exit() { print(device::collect_errors(Patience::Exiting), kUncollected); }
-
-void log_if_asked() {
-  if (current_options().log_deferred) print(device::collect_errors(Patience::None), "");
-}
-
 std::optional<Diagnosis> diagnose_all(const ErrorQueue& errors) {
-  if (errors.kept.empty()) return std::nullopt;
+  if (errors.empty()) return std::nullopt;
+  if (errors.kept.empty()) return diagnose_dead_stream(errors.dead_stream);
   auto entry = errors.kept.begin();
   Diagnosis first = diagnose(entry->second);
   while (++entry != errors.kept.end()) {
@@ -56,26 +51,88 @@ std::optional<Diagnosis> diagnose_all(const ErrorQueue& errors) {
   return first;
 }
 
+void print_if_unseen(const ErrorQueue& errors) {
+  if (errors.unseen) print(errors, "atguard: check() never collected these errors:\n");
+}
+
+ErrorQueue collect(const Collector& collector) {
+  device::await_checks(collector);
+  print(take_log(), "");
+  return take_errors(collector);
+}
+
+/// CUDA does not say which thread replays a graph. It is taken to be the one that captured it, or
+/// else one that has no graph of its own, and that now wants a result.
+Collector with_replays(Collector collector) {
+  collector.every_replay = !device::has_graph(collector.thread);
+  return collector;
+}
+
+/// Nothing if the program has chosen to call check() itself.
+std::optional<Collector> prompt_collector() {
+  const Recipient& recipient = current_settings().recipient;
+  if (recipient.delivery != Delivery::Prompt) return std::nullopt;
+  return Collector{.thread = recipient.thread, .only_prompt = true};
+}
+
+void raise_any(const Collector& collector) {
+  if (const std::optional<Diagnosis> diagnosis = diagnose_all(collect(collector)))
+    diagnosis->raise();
+}
+
+void deliver(bool after_read) {
+  device::queue_arrived_errors();
+  if (!errors_are_due) return;
+  print(take_log(), "");
+  std::optional<Collector> collector = prompt_collector();
+  if (collector && after_read) collector = with_replays(*collector);
+  // The same step's other errors go with it, and so are not blamed on the next step.
+  if (collector && has_errors(*collector)) raise_any(*collector);
+}
+
+std::unique_ptr<at::ObserverContext> before_backward_node(const at::RecordFunction& /*node*/) {
+  thread_local int last_pass = -1;
+  const int pass = torch::autograd::get_current_graph_task_id();
+  if (pass < 0 || std::exchange(last_pass, pass) == pass) return nullptr;
+  if (const std::optional<Collector> collector = prompt_collector()) {
+    torch::autograd::Engine::get_default_engine().queue_callback([=] { raise_any(*collector); });
+  }
+  return nullptr;
+}
+
+void at_exit(int status, void* /*unused*/) {
+  device::await_checks_at_exit();
+  const ErrorQueue errors = collect({Collector::kEveryThread});
+  print_if_unseen(errors);
+  // glibc goes on with the handlers that are left, and then gives the later status.
+  if (status == 0 && !errors.empty()) std::exit(EXIT_FAILURE);
+}
+
 }  // namespace
 
-void defer_error(Failure failure) {
-  [[maybe_unused]] static const int registered = std::atexit(at_exit);
-  device::queue_error(std::move(failure));
-  log_if_asked();
-}
-
-void note_deferred_check() {
+void expect_deferred_error(const Recipient& recipient) {
   // Registered after CUDA has started, so it runs before CUDA shuts down.
-  [[maybe_unused]] static const int registered = std::atexit(at_exit);
-  log_if_asked();
+  [[maybe_unused]] static const int registered = on_exit(at_exit, nullptr);
+  if (recipient.delivery != Delivery::Prompt) return;
+  [[maybe_unused]] static const at::CallbackHandle ends_of_backward =
+      at::addGlobalCallback(at::RecordFunctionCallback{before_backward_node}.scopes(
+          {at::RecordScope::BACKWARD_FUNCTION}));
 }
 
-void print_uncollected() { print(device::collect_errors(Patience::Full), kUncollected); }
+void defer_error(const Recipient& recipient, Failure failure) {
+  [[maybe_unused]] static const int registered = on_exit(at_exit, nullptr);
+  queue_error(recipient, next_sequence(), std::move(failure));
+  print(take_log(), "");
+}
+
+void deliver_arrived_errors() { deliver(/*after_read=*/false); }
+
+void deliver_errors_after_read() { deliver(/*after_read=*/true); }
+
+void print_uncollected(ThreadId thread) { print_if_unseen(collect({thread})); }
 
 std::optional<Diagnosis> take_diagnosis() {
-  const ErrorQueue errors = device::collect_errors(Patience::Full);
-  if (errors.kept.empty() && errors.dead_stream) return diagnose_dead_stream(errors.dead_stream);
-  return diagnose_all(errors);
+  return diagnose_all(collect(with_replays({current_settings().recipient.thread})));
 }
 
 void check() {

@@ -4,7 +4,9 @@
 #include <ATen/core/LegacyTypeDispatch.h>
 #include <ATen/detail/CUDAHooksInterface.h>
 #include <ATen/ops/empty_like.h>
+#include <ATen/ops/empty_strided.h>
 
+#include "src/checked/trust.h"
 #include "src/rules/rule.h"
 
 namespace atguard {
@@ -23,21 +25,31 @@ void gate_copy(device::Prepass& prepass, const Tensor& to, const Tensor& from, A
     gate_copy(prepass, to[i], from[i], if_good, if_bad, pattern);
 }
 
+/// Has gaps if the argument has, since some of ATen's kernels refuse those.
+Tensor empty_stand_in(const Tensor& argument) {
+  Tensor dense = at::empty_like(argument);
+  if (argument.is_non_overlapping_and_dense()) return dense;
+  at::DimVector strides(dense.strides());
+  for (int64_t& stride : strides) stride *= 2;
+  return at::empty_strided(dense.sizes(), strides, dense.options());
+}
+
 /// The steps that depend on the verdict, whether it is on the device or known to be bad.
 class Repairs {
  public:
   explicit Repairs(device::Prepass* prepass) : prepass_(prepass) {}
 
-  Tensor harmless_copy(const Tensor& argument, int64_t value) const {
+  Tensor harmless_copy(const Tensor& argument, const Check& check) const {
     const Tensor stored = stored_values(argument);
-    const Tensor copy = at::empty_like(stored);
-    if (prepass_ == nullptr) {
-      copy.fill_(value);
-    } else {
-      gate_copy(*prepass_, copy, stored, Action::Read, Action::FillDense,
-                pattern_of(value, copy.scalar_type()));
+    const Tensor copy = empty_stand_in(stored);
+    copy_or_fill(copy, stored, Action::Read, *check.harmless);
+    if (check.harmless_last) {
+      const Tensor last = copy.dim() == 0 ? copy : copy.select(-1, -1);
+      copy_or_fill(last, last, Action::None, *check.harmless_last);
     }
-    return stored.is_same(argument) ? copy : copy.expand(argument.sizes());
+    const Tensor harmless = stored.is_same(argument) ? copy : copy.expand(argument.sizes());
+    if (argument.is_same(check.values)) Trust::add(harmless, check.limit);
+    return harmless;
   }
 
   void restore(const Tensor& place, const Tensor& backup) const {
@@ -58,6 +70,15 @@ class Repairs {
   }
 
  private:
+  void copy_or_fill(const Tensor& to, const Tensor& from, Action if_good, int64_t if_bad) const {
+    if (prepass_ == nullptr) {
+      to.fill_(if_bad);
+    } else {
+      gate_copy(*prepass_, to, from, if_good, Action::FillDense,
+                pattern_of(if_bad, to.scalar_type()));
+    }
+  }
+
   device::Prepass* prepass_;
 };
 
@@ -82,14 +103,14 @@ void replace_checked_arguments(const Call& call, std::span<const Check> checks,
     c10::IValue& argument = stack[check.position];
     const bool seen = previous != nullptr && previous->position == check.position;
     previous = &check;
-    if (check.item >= 0) {
+    if (call.args[check.position].list != nullptr) {
       // A boxed list is the caller's own.
       const IndexList list =
           seen ? argument.toOptionalTensorList() : call.args[check.position].list->copy();
-      list.set(check.item, repairs.harmless_copy(check.values, *check.harmless));
+      list.set(check.item, repairs.harmless_copy(check.values, check));
       argument = list;
     } else if (!seen) {
-      argument = repairs.harmless_copy(argument.toTensor(), *check.harmless);
+      argument = repairs.harmless_copy(argument.toTensor(), check);
     }
   }
 }
@@ -111,9 +132,8 @@ struct Backup {
 
 }  // namespace
 
-bool has_harmless_form(const Call& call, std::span<const Check> checks) {
-  return call.op.rule->deferral != Deferral::Throws &&
-         std::ranges::all_of(checks, [](const Check& check) { return check.harmless.has_value(); });
+bool has_harmless_form(std::span<const Check> checks) {
+  return std::ranges::all_of(checks, [](const Check& check) { return check.harmless.has_value(); });
 }
 
 void zero_if_bad(const Tensor& tensor, device::Prepass& prepass) {
@@ -141,23 +161,35 @@ void run_harmless(Call& call, std::span<const Check> checks, device::Prepass* pr
                                        : at::detail::getCUDAHooks().getNewGenerator(device.index());
   }
 
-  call.op.handle.redispatchBoxed(call.next, &stack);
+  const auto undo_writes = [&] {
+    const at::AutoDispatchBelowADInplaceOrView untracked;
+    for (const Backup& backup : backups) {
+      // An `out` that had to be resized held nothing to lose.
+      const Tensor& written = *call.args[backup.position].tensor;
+      if (written.sizes() == at::IntArrayRef{backup.sizes}) {
+        repairs.restore(backup.part, backup.copy);
+      } else {
+        repairs.zero(written);
+      }
+    }
+  };
+  try {
+    call.op.handle.redispatchBoxed(call.next, &stack);
+  } catch (...) {
+    undo_writes();
+    throw;
+  }
+  undo_writes();
 
   const at::AutoDispatchBelowADInplaceOrView untracked;
+  // A sparse constructor's result must go on sharing the caller's values.
+  const bool wraps_arguments = call.op.rule->deferral == Deferral::Throws;
   for (c10::IValue& result : stack) {
     Tensor& tensor = call.results.emplace_back(std::move(result).toTensor());
     if (!backups.empty() || !tensor.defined()) continue;
+    if (wraps_arguments && tensor.layout() != at::kStrided) continue;
     if (shares_memory_with_argument(call, tensor)) tensor = tensor.clone();
     repairs.zero(tensor);
-  }
-  for (const Backup& backup : backups) {
-    // An `out` that had to be resized held nothing to lose.
-    const Tensor& written = *call.args[backup.position].tensor;
-    if (written.sizes() == at::IntArrayRef{backup.sizes}) {
-      repairs.restore(backup.part, backup.copy);
-    } else {
-      repairs.zero(written);
-    }
   }
 }
 

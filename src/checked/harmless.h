@@ -9,7 +9,7 @@
 namespace atguard {
 
 /// Whether these checks can fail without the host having to know.
-bool has_harmless_form(const Call& call, std::span<const Check> checks);
+bool has_harmless_form(std::span<const Check> checks);
 
 /// Runs ATen's kernel on copies of the checked arguments that a bad verdict has made harmless,
 /// and after such a verdict undoes its writes and zero-fills its fresh results.

@@ -1,13 +1,16 @@
 #include "src/checked/modes.h"
 
-#include <c10/util/ScopeExit.h>
+#include <ATen/MemoryOverlap.h>
 
 #include "src/checked/deferred.h"
 #include "src/checked/harmless.h"
+#include "src/checked/indices.h"
+#include "src/checked/trust.h"
 #include "src/checked/verdicts.h"
 #include "src/cpu/move.h"
 #include "src/device/backend.h"
 #include "src/device/launch.h"
+#include "src/guard/settings.h"
 #include "src/rules/rule.h"
 
 namespace atguard {
@@ -17,34 +20,46 @@ class CheckedCall {
  public:
   CheckedCall(Call& call, Checks& checks, Job* job) : call_(call), checks_(checks), job_(job) {}
 
-  /// For arguments that are known to be good.
-  void work() {
-    if (job_ == nullptr) return call_.run_stock();
-    if (job_->result.is_cpu()) {
-      TORCH_CHECK_INDEX(cpu::run(job_->plan), "atguard: the indices of ", call_.op.name,
-                        " were changed while it ran");
-    } else {
-      device::launch_move(device::current_stream(job_->result.device()), {}, job_->plan,
-                          job_->plan.action, Action::None);
-    }
-    finish();
-  }
-
-  void check_then_work(Mode mode) {
+  void check_then_work() {
+    deliver_arrived_errors();
     if (try_without_scanning()) return finish();
-    checks_.erase(std::ranges::remove_if(checks_, already_checked).begin(), checks_.end());
-    if (mode == Mode::Deferred && try_without_waiting()) return;
+    const auto known = [](const Check& check) {
+      return Trust::covers(check) || belongs_to_indices(check);
+    };
+    checks_.erase(std::ranges::remove_if(checks_, known).begin(), checks_.end());
+    await_pinned_indices();
+    if (try_without_waiting()) return;
 
     const bool gated = job_ != nullptr && !checks_.empty() && on_device(checks_.front());
     const std::unique_ptr<Failure> failure =
         await_verdict(call_.op.name, checks_, gated ? &job_->plan : nullptr);
     if (!failure) return gated ? finish() : work();
-    if (mode == Mode::Immediate || !has_harmless_form(call_, checks_)) diagnose(*failure).raise();
-    defer_error(std::move(*failure));
+    const Recipient recipient = current_settings().recipient;
+    if (recipient.delivery == Delivery::Prompt || call_.op.rule->deferral == Deferral::Throws ||
+        !has_harmless_form(checks_) || overwrites_what_is_checked()) {
+      diagnose(*failure).raise();
+    }
+    defer_error(recipient, std::move(*failure));
     run_harmless(call_, checks_, nullptr);
   }
 
  private:
+  /// For arguments that are known to be good.
+  void work() {
+    if (job_ == nullptr) {
+      for (const Check& check : checks_) Trust::add(check.values, check.limit);
+      return call_.run_stock();
+    }
+    if (job_->result.is_cpu()) {
+      TORCH_CHECK_INDEX(cpu::run(job_->plan), "atguard: the indices of ", call_.op.name,
+                        " were changed while it ran");
+    } else {
+      device::launch_move(device::current_stream(job_->result.device()),
+                          {nullptr, job_->plan.action}, job_->plan);
+    }
+    finish();
+  }
+
   void finish() { call_.results.push_back(std::move(job_->result)); }
 
   /// On the CPU the kernel's own check is enough, if its work can be thrown away or undone.
@@ -55,9 +70,42 @@ class CheckedCall {
     return job_->result.is_non_overlapping_and_dense() && cpu::try_with_backup(job_->plan);
   }
 
+  /// A queued copy may still be filling an index in pinned memory. ATen uploads the index behind
+  /// that copy, and waits for the upload, so to wait here costs no more.
+  void await_pinned_indices() const {
+    for (const Check& check : checks_) {
+      if (!check.values.is_cpu() || check.table == nullptr || !check.table->is_cuda() ||
+          !check.values.is_pinned()) {
+        continue;
+      }
+      const c10::Stream stream = device::current_stream(check.table->device());
+      if (!(backend() != nullptr && backend()->capture_on(stream)) && !stream.query()) {
+        stream.synchronize();
+      }
+    }
+  }
+
+  /// ATen refuses such a call, which it could not do if it were handed a copy of the index.
+  bool overwrites_what_is_checked() const {
+    return std::ranges::any_of(call_.op.written, [&](int position) {
+      return std::ranges::any_of(checks_, [&](const Check& check) {
+        const auto overlap = at::get_overlap_status(*call_.args[position].tensor, check.values);
+        return overlap == at::MemOverlapStatus::Full || overlap == at::MemOverlapStatus::Partial;
+      });
+    });
+  }
+
   /// @returns false, with nothing done, if the host has to see the verdict first.
   bool try_without_waiting() {
-    if (std::ranges::none_of(checks_, on_device)) return false;
+    const Check* first = std::ranges::find_if(checks_, on_device);
+    if (first == checks_.end()) return false;
+    const c10::Device device = first->values.device();
+    const std::optional<CaptureId> capture = backend()->capture_on(device::current_stream(device));
+    if (!capture && (current_options().mode == Mode::Immediate ||
+                     call_.op.rule->deferral != Deferral::NeverWaits)) {
+      return false;
+    }
+
     Checks remote;
     for (const Check& check : checks_) {
       if (on_device(check)) {
@@ -66,24 +114,30 @@ class CheckedCall {
         return false;
       }
     }
-    const c10::Device device = remote.front().values.device();
     const auto elsewhere = [&](const Check& check) { return check.values.device() != device; };
     const auto written_elsewhere = [&](int i) { return call_.args[i].tensor->device() != device; };
-    const bool capturing = backend()->capturing(device::current_stream(device));
-    if (!has_harmless_form(call_, remote) || remote.size() > kernels::kMaxOperands ||
-        std::ranges::any_of(remote, elsewhere) ||
+    if (remote.size() > kernels::kMaxOperands || std::ranges::any_of(remote, elsewhere) ||
         std::ranges::any_of(call_.op.written, written_elsewhere) ||
-        (call_.op.rule->deferral == Deferral::WaitsToSpareGenerator && !capturing)) {
+        !(has_harmless_form(remote) || only_asserts()) ||
+        (job_ == nullptr && overwrites_what_is_checked())) {
       return false;
     }
-    run_deferred(remote, capturing);
+    run_deferred(remote, capture);
     return true;
   }
 
-  void run_deferred(const Checks& remote, bool capturing) {
-    const auto noted = c10::make_scope_exit(note_deferred_check);
-    device::Prepass prepass{call_.op.name, remote, capturing};
-    prepass.defer();
+  bool only_asserts() const {
+    return call_.op.written.empty() && call_.op.handle.schema().returns().empty();
+  }
+
+  void run_deferred(const Checks& remote, std::optional<CaptureId> capture) {
+    const Recipient recipient = current_settings().recipient;
+    expect_deferred_error(recipient);
+    if (capture) sign_backward_passes();
+    device::Prepass prepass{call_.op.name, remote, capture};
+    prepass.defer(recipient);
+    // Where an op does nothing but assert, the scan has taken its place.
+    if (!has_harmless_form(remote)) return;
     if (job_ == nullptr) return run_harmless(call_, remote, &prepass);
 
     const bool reads = job_->plan.action == Action::Read;
@@ -100,10 +154,8 @@ class CheckedCall {
 
 }  // namespace
 
-void check_then_work(Call& call, Checks& checks, Job* job, Mode mode) {
-  CheckedCall{call, checks, job}.check_then_work(mode);
+void check_then_work(Call& call, Checks& checks, Job* job) {
+  CheckedCall{call, checks, job}.check_then_work();
 }
-
-void work_unchecked(Call& call, Checks& checks, Job* job) { CheckedCall{call, checks, job}.work(); }
 
 }  // namespace atguard

@@ -1,8 +1,6 @@
 // Takes a call through its checks, as the mode asks.
 #pragma once
 
-#include <atguard/guard.h>
-
 #include "src/plan/job.h"
 #include "src/rules/call.h"
 #include "src/rules/check.h"
@@ -10,7 +8,6 @@
 namespace atguard {
 
 /// Scans, then runs the own kernel's `job` or else ATen's kernel, or reports the error.
-void check_then_work(Call& call, Checks& checks, Job* job, Mode mode);
-void work_unchecked(Call& call, Checks& checks, Job* job);
+void check_then_work(Call& call, Checks& checks, Job* job);
 
 }  // namespace atguard

@@ -1,5 +1,7 @@
 // Carries a deferred error from one rank to the others. The collectives are in distributed.h, so
 // that this library needs no c10d.
+#include <ATen/detail/CUDAHooksInterface.h>
+#include <atguard/devices.h>
 #include <fmt/format.h>
 
 #include <iomanip>
@@ -37,6 +39,17 @@ Diagnosis read(const std::string& bytes) {
 }
 
 }  // namespace
+
+ATGUARD_API c10::Device gpu_in_use() {
+  const c10::Device current = best_device();
+  if (!current.is_cuda() || memory_stats(current).reserved > 0) return current;
+  c10::Device fullest = current;
+  for (c10::DeviceIndex gpu = 0; gpu < at::detail::getCUDAHooks().deviceCount(); ++gpu) {
+    const c10::Device other{c10::kCUDA, gpu};
+    if (memory_stats(other).reserved > memory_stats(fullest).reserved) fullest = other;
+  }
+  return fullest;
+}
 
 ATGUARD_API std::string take_error() {
   std::optional<Diagnosis> diagnosis = take_diagnosis();

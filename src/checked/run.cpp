@@ -1,8 +1,7 @@
 #include "src/checked/run.h"
 
-#include <c10/util/ScopeExit.h>
-
 #include "src/checked/modes.h"
+#include "src/checked/trust.h"
 #include "src/device/backend.h"
 #include "src/guard/settings.h"
 #include "src/rules/rule.h"
@@ -49,15 +48,10 @@ std::optional<DispatchKeySet> keys_of(const Call& call) {
 void run_checked(Call& call) {
   const std::optional<DispatchKeySet> keys = keys_of(call);
   const OwnKernel& kernel = call.op.rule->kernel;
-  ThreadState& state = this_thread;
-  const bool nested = state.nested;
-  if (!keys || keys->has_any(kOpaque) || (nested && kernel.plan == nullptr))
-    return call.run_stock();
+  if (!keys || keys->has_any(kOpaque)) return call.run_stock();
 
-  state.nested = true;
-  const auto restore = c10::make_scope_exit([&] { state.nested = nested; });
-  const Options options = current_options();
-  Demands demands{call, nested || options.allow_negative};
+  const Trust trust{call};
+  Demands demands{call, current_options().allow_negative};
   call.op.rule->legal.demand(demands);
   Checks& checks = demands.checks;
   if (checks.empty()) return call.run_stock();
@@ -66,11 +60,7 @@ void run_checked(Call& call) {
   const bool own = kernel.plan != nullptr && !keys->has_any(kDecorated) &&
                    (checks.front().values.is_cpu() || backend() != nullptr) &&
                    kernel.plan(call, checks, job);
-  if (nested) {
-    work_unchecked(call, checks, own ? &job : nullptr);
-  } else {
-    check_then_work(call, checks, own ? &job : nullptr, options.mode);
-  }
+  check_then_work(call, checks, own ? &job : nullptr);
 }
 
 }  // namespace atguard

@@ -4,7 +4,6 @@
 #include "src/device/backend.h"
 #include "src/device/launch.h"
 #include "src/device/prepass.h"
-#include "src/guard/settings.h"
 
 namespace atguard {
 namespace {
@@ -18,12 +17,9 @@ std::optional<kernels::Finding> scan_on_host(const Check& check) {
 }
 
 void refuse_under_capture(std::string_view op, c10::Device device) {
-  if (!backend()->capturing(device::current_stream(device))) return;
-  TORCH_CHECK(false, "atguard: ", op,
-              " would wait for its check, which a CUDA graph cannot capture. ",
-              current_options().mode == Mode::Immediate
-                  ? "Capture under a Guard with Mode::Deferred."
-                  : "This call waits even in Mode::Deferred, so move it out of the graph.");
+  TORCH_CHECK(!backend()->capture_on(device::current_stream(device)), "atguard: ", op,
+              " would wait for its check, which a CUDA graph cannot capture. Move it out of the "
+              "graph.");
 }
 
 }  // namespace
@@ -45,7 +41,7 @@ std::unique_ptr<Failure> await_verdict(std::string_view op, std::span<const Chec
       ++count;
     }
     refuse_under_capture(op, device);
-    if (auto failure = device::Prepass{op, checks.first(count), /*capturing=*/false}.wait(then))
+    if (auto failure = device::Prepass{op, checks.first(count), std::nullopt}.wait(then))
       return failure;
   }
   return nullptr;

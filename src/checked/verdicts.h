@@ -18,7 +18,4 @@ bool on_device(const Check& check);
 std::unique_ptr<Failure> await_verdict(std::string_view op, std::span<const Check> checks,
                                        const Plan* then = nullptr);
 
-/// Whether the values belong to an Indices that is known to pass.
-bool already_checked(const Check& check);
-
 }  // namespace atguard

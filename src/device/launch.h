@@ -10,10 +10,17 @@ namespace atguard::device {
 
 c10::Stream current_stream(c10::Device device);
 
-void launch_scan(c10::Stream stream, const kernels::Scan& scan);
+/// @returns whether the scan writes its own summary.
+bool launch_scan(c10::Stream stream, const kernels::Scan& scan);
+void launch_summary(c10::Stream stream, const kernels::Scan& scan);
 
-/// Queues a plan behind the gate of `scan`, which may be empty for an open gate.
-void launch_move(c10::Stream stream, const kernels::Scan& scan, const Plan& plan, Action if_good,
-                 Action if_bad);
+/// What a move does after each verdict. Without a verdict it takes the good one.
+struct Gate {
+  const kernels::Verdict* verdict;
+  Action if_good;
+  Action if_bad = Action::None;
+};
+
+void launch_move(c10::Stream stream, const Gate& gate, const Plan& plan);
 
 }  // namespace atguard::device

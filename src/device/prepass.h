@@ -9,11 +9,11 @@
 namespace atguard::device {
 
 /// One scan on the current stream, and the kernels that obey its verdict. Ends in wait() or in
-/// defer(). The checked tensors must stay as they are until the first gated kernel is queued.
+/// defer().
 class Prepass {
  public:
-  /// Queues the scan of up to kMaxOperands checks on one device.
-  Prepass(std::string_view op, std::span<const Check> checks, bool capturing);
+  /// Queues the scan of up to kMaxOperands checks on one device. A captured one must be deferred.
+  Prepass(std::string_view op, std::span<const Check> checks, std::optional<CaptureId> capture);
   ~Prepass();
   Prepass(const Prepass&) = delete;
   Prepass& operator=(const Prepass&) = delete;
@@ -21,24 +21,22 @@ class Prepass {
   c10::Device device() const { return stream_.device(); }
 
   /// Queues a kernel that does one thing after a good verdict and another after a bad one.
-  void gate(const Plan& plan, Action if_good, Action if_bad);
+  void gate(const Plan& plan, Action if_good, Action if_bad) const;
 
   /// Waits for the scan, but not for `then`, which is queued behind it first.
   std::unique_ptr<Failure> wait(const Plan* then);
 
-  /// Leaves the verdict for check() to find, once this object ends.
-  void defer();
+  /// Leaves the verdict for the recipient to find, once this object ends.
+  void defer(const Recipient& recipient);
 
  private:
-  void summarize();
-
   std::string_view op_;
   std::span<const Check> checks_;
   c10::Stream stream_;
-  bool capturing_;
+  std::optional<CaptureId> capture_;
+  bool summarized_ = false;
   bool deferred_ = false;
   Slot& slot_;
-  /// Loses its operands once a kernel has been given the summary to write.
   kernels::Scan scan_{};
   std::array<at::Tensor, kernels::kMaxOperands> copies_;
 };

@@ -3,7 +3,6 @@
 #include <backtrace.h>
 #include <c10/util/Type.h>
 #include <dlfcn.h>
-#include <execinfo.h>
 #include <fmt/format.h>
 #include <torch/csrc/autograd/function.h>
 
@@ -116,8 +115,7 @@ class Symbols {
 Origin Origin::here() {
   if (this_thread.scope != nullptr) return Origin{this_thread.scope->site()};
   Origin origin;
-  origin.frames_.resize_for_overwrite(kMaxFrames);
-  origin.frames_.resize(::backtrace(origin.frames_.data(), kMaxFrames));
+  origin.frames_ = return_addresses();
   if (const auto node = torch::autograd::get_current_node()) origin.node_ = node->name();
   return origin;
 }
@@ -126,9 +124,10 @@ std::string Origin::describe() const {
   if (site_) {
     return place(without_return_type(site_->function_name()), site_->file_name(), site_->line());
   }
+  if (!frames_) return "";
   std::string found;
   const ProcessWide<Symbols> symbols;
-  for (void* frame : frames_) {
+  for (void* frame : *frames_) {
     if (const std::optional<std::string>& user = symbols->user_place(frame)) {
       found = *user;
       break;

@@ -2,10 +2,11 @@
 #pragma once
 
 #include <atguard/detail/scope.h>
-#include <c10/util/SmallVector.h>
 
 #include <optional>
 #include <string>
+
+#include "src/diagnosis/stack.h"
 
 namespace atguard {
 
@@ -22,10 +23,8 @@ class Origin {
   std::string describe() const;
 
  private:
-  static constexpr int kMaxFrames = 56;
-
   std::optional<Site> site_;
-  c10::SmallVector<void*, kMaxFrames> frames_;
+  std::shared_ptr<const ReturnAddresses> frames_;
   /// The autograd node that was running.
   std::string node_;
 };

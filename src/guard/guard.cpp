@@ -13,8 +13,7 @@ Guard::Guard(Options options) : options_(options) {
 }
 
 Guard::~Guard() {
-  const bool deferred_remains = remove_guard(this);
-  if (options_.mode == Mode::Deferred && !deferred_remains) print_uncollected();
+  if (const std::optional<ThreadId> thread = remove_guard(this)) print_uncollected(*thread);
   if (options_.trace_origins) stop_tracing();
   unwatch(this);
 }

@@ -8,6 +8,7 @@
 #include <map>
 #include <sstream>
 
+#include "src/hooks/observers.h"
 #include "src/hooks/typed_hook.h"
 #include "src/rules/rule.h"
 #include "src/support/stop.h"
@@ -87,6 +88,7 @@ class Hooks {
  public:
   Hooks() {
     require_matching_libtorch();
+    install_observers();
     const std::map<std::string, Listing> listed = listed_ops();
     for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
       const auto handle = c10::Dispatcher::singleton().findSchema(name);

@@ -141,7 +141,7 @@ Makers makers() {
       multi_margin_loss, multinomial, bernoulli, bernoulli__Tensor, poisson,
 
       add_Tensor, add__Tensor, sub_Tensor, sub__Tensor, mul_Tensor, mul__Tensor, div_Tensor,
-      div__Tensor, addcmul_, addcdiv_, lerp__Scalar, copy_, fill__Tensor, mm, bmm, addmm,
+      div__Tensor, addcmul_, addcdiv_, lerp__Scalar, fill__Tensor, mm, bmm, addmm,
       eq_Tensor, ne_Tensor, lt_Tensor, le_Tensor, gt_Tensor, ge_Tensor, maximum, minimum, where_self,
       masked_fill_Scalar, masked_fill__Scalar, threshold_backward, sigmoid_backward, tanh_backward,
       add_out, mul_out, div_out>();

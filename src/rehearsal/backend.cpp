@@ -1,5 +1,7 @@
 #include "src/rehearsal/backend.h"
 
+#include <c10/core/Event.h>
+
 #include <cstring>
 #include <numeric>
 
@@ -35,6 +37,18 @@ void run_grid(int blocks, const kernels::Kernel& kernel) {
       kernel);
 }
 
+class HostMarker final : public Marker {
+ public:
+  void set(c10::Stream stream, bool captured) override {
+    if (!captured) event_.record(stream);
+  }
+  bool passed() override { return event_.query(); }
+  void wait() override { event_.synchronize(); }
+
+ private:
+  c10::Event event_{c10::kCUDA};
+};
+
 class HostBackend final : public Backend {
  public:
   SlotMemory allocate_slots(c10::Device /*device*/, int count) override {
@@ -50,9 +64,11 @@ class HostBackend final : public Backend {
     enqueue(stream, [=] { run_grid(blocks, kernel); });
   }
 
-  bool capturing(c10::Stream stream) override { return is_capturing(stream); }
-  bool finished(const c10::Event& event) override { return event.query(); }
-  void wait(const c10::Event& event) override { event.synchronize(); }
+  std::unique_ptr<Marker> make_marker() override { return std::make_unique<HostMarker>(); }
+  std::optional<CaptureId> capture_on(c10::Stream stream) override {
+    return is_capturing(stream) ? std::optional<CaptureId>{1} : std::nullopt;
+  }
+  void watch_graph(c10::Stream /*stream*/, std::atomic<bool>& /*gone*/) override {}
   void* address(const void* data) override { return host_address(data); }
 
   std::optional<c10::Device> locate(const void* data) override {

@@ -64,6 +64,8 @@ struct Check {
   const char* table_name = "";
   /// With every element of the argument set to this, the op is safe. Some calls have no such value.
   std::optional<int64_t> harmless;
+  /// Or else with every element but the last of each row, which is set to this.
+  std::optional<int64_t> harmless_last;
   /// The caller's own words for the failure.
   std::string_view note;
 };

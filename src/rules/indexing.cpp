@@ -112,12 +112,14 @@ void demand_mask_count(Demands& demands) {
 }
 
 void demand_repeats(Demands& demands) {
-  const Check* each = demands.integers("repeats", between(Meaning::Amount, 0, kUnbounded));
+  Check* each = demands.integers("repeats", between(Meaning::Amount, 0, kUnbounded));
   const std::optional<int64_t> total = demands.call.arg("output_size").number;
-  if (each == nullptr || !total || quick_sum<int64_t>(each->values, std::identity{}) == total)
-    return;
-  demands.derived("repeats", demands.call.tensor("repeats").sum(),
-                  between(Meaning::Total, *total, *total, *total), "output_size");
+  if (each == nullptr || !total) return;
+  each->harmless_last = total;
+  if (quick_sum<int64_t>(each->values, std::identity{}) == total) return;
+  const Limit sum = between(Meaning::Total, *total, *total, *total);
+  demands.derived("repeats", demands.call.tensor("repeats").sum(), sum, "output_size")->harmless =
+      0;
 }
 
 void demand_one_hot(Demands& demands) {

@@ -25,7 +25,8 @@ enum class Deferral : uint8_t {
   NeverWaits,
   /// A refused call must not draw random numbers, so the host waits, unless a graph is capturing.
   WaitsToSpareGenerator,
-  /// There is no harmless form: the host waits and the call throws.
+  /// No harmless result would be of use: the host waits and the call throws, unless a graph is
+  /// capturing.
   Throws,
 };
 

@@ -26,11 +26,11 @@ bool demand_pointers(Demands& demands, Name pointers, Name plain, const Limit& p
   const Tensor& places = demands.call.tensor(plain);
   if (starts.dim() == 0 || starts.dim() != places.dim()) return false;
   const int64_t stored = places.size(-1);
-  if (demands.integers(pointers, offsets_into(stored, Order::RisingFromZero), plain) == nullptr) {
-    return false;
-  }
-  demands.derived(pointers, starts.select(-1, -1), between(Meaning::Total, stored, stored, stored),
-                  plain);
+  Check* each = demands.integers(pointers, offsets_into(stored, Order::RisingFromZero), plain);
+  if (each == nullptr) return false;
+  each->harmless_last = stored;
+  const Limit end = between(Meaning::Total, stored, stored, stored);
+  demands.derived(pointers, starts.select(-1, -1), end, plain)->harmless = 0;
   return demands.integers(plain, plain_limit, "the tensor") != nullptr;
 }
 

@@ -9,14 +9,15 @@ namespace atguard::detail {
 
 void check_pointer(const void* data, at::IntArrayRef sizes, const at::TensorOptions& options,
                    Site site) {
-  c10::Device claimed = options.device();
+  const c10::Device claimed = options.device();
+  if (data == nullptr || (!claimed.is_cpu() && !claimed.is_cuda())) return;
   // Without CUDA kernels there is no way to ask a GPU.
-  const bool knowable = backend() != nullptr || !at::hasCUDA();
-  if (data == nullptr || !knowable || (!claimed.is_cpu() && !claimed.is_cuda())) return;
-  if (claimed.is_cuda() && !claimed.has_index() && at::hasCUDA()) claimed = best_device();
+  if (backend() == nullptr && (claimed.is_cpu() || at::hasCUDA())) return;
   const std::optional<c10::Device> actual =
       backend() != nullptr ? backend()->locate(data) : c10::kCPU;
-  if (!actual || *actual == claimed || (actual->is_cpu() && claimed.is_cpu())) return;
+  // Given no ordinal, ATen takes the pointer's.
+  const bool any_ordinal = !claimed.has_index() || claimed.is_cpu();
+  if (!actual || *actual == claimed || (any_ordinal && actual->type() == claimed.type())) return;
 
   const at::ScalarType dtype = c10::typeMetaToScalarType(options.dtype());
   raise_device_error(

@@ -8,7 +8,8 @@ namespace atguard {
 
 /// Locked access to the one T of the process. The T is never destroyed, so threads and exit
 /// handlers may use it to the end. Its mutex is held across fork, so a child finds it usable; a T
-/// with `static constexpr bool kDropAfterFork` starts afresh there. Hold one of these at a time.
+/// with `static constexpr bool kDropAfterFork` starts afresh there. While one is held, lock
+/// only those that its T's constructor has used: fork takes the newest lock first.
 template <class T>
 class ProcessWide {
  public:
@@ -25,8 +26,9 @@ class ProcessWide {
 
   static Instance& instance() {
     static Instance* const only = [] {
+      auto* const made = new Instance;
       pthread_atfork([] { instance().mutex.lock(); }, [] { instance().mutex.unlock(); }, &in_child);
-      return new Instance;
+      return made;
     }();
     return *only;
   }

@@ -15,7 +15,7 @@ using testing::Not;
 
 /// Whether "cuda" is the rehearsal device in this program.
 bool rehearsed();
-/// How often the host has waited for the rehearsal device. Always 0 without it.
+/// How often the host has waited for a GPU, real or simulated.
 int64_t waits();
 /// Varies the order in which the rehearsal device runs a kernel's threads.
 void vary_thread_order(int64_t seed);

@@ -1,4 +1,5 @@
 #include "tests/support/fixture.h"
+#include "tests/support/runtime_calls.h"
 
 #ifdef ATGUARD_CUDA
 #include <ATen/cuda/CUDAGraph.h>
@@ -8,7 +9,7 @@
 namespace atguard::test {
 
 bool rehearsed() { return false; }
-int64_t waits() { return 0; }
+int64_t waits() { return runtime_calls().waits; }
 void vary_thread_order(int64_t /*seed*/) {}
 
 #ifdef ATGUARD_CUDA
