@@ -1,4 +1,4 @@
-// Deferred mode in a CUDA graph. With no GPU the same step runs without a graph.
+// Checks in a CUDA graph. With no GPU, preload libatguard_rehearsal.so.
 #include <ATen/cuda/CUDAGraph.h>
 #include <atguard/atguard.h>
 #include <c10/cuda/CUDAGuard.h>
@@ -16,20 +16,18 @@ std::function<void()> as_graph(const std::function<void()>& step) {
 }
 
 int main() {
-  const torch::Device device = atguard::best_device();
-  const auto table = torch::arange(10.0, device).unsqueeze(1);
-  const auto ids = torch::tensor({0, 0}, device);
+  const auto table = torch::arange(10.0, torch::kCUDA).unsqueeze(1);
+  const auto ids = torch::tensor({0, 0}, torch::kCUDA);
   torch::Tensor total;
 
-  const atguard::Guard guard{{.mode = atguard::Mode::Deferred}};
-  std::function<void()> step = [&] { total = torch::embedding(table, ids).sum(); };
-  if (device.is_cuda()) step = as_graph(step);
+  const atguard::Guard guard;
+  const auto step = as_graph([&] { total = torch::embedding(table, ids).sum(); });
   for (const int id : {4, 10, 9}) {
     ids.fill_(id);
     step();
     try {
-      atguard::check();
-      std::cout << "total " << total.item<float>() << '\n';
+      const auto sum = total.item<float>();
+      std::cout << "total " << sum << '\n';
     } catch (const atguard::IndexError& error) {
       std::cout << "refused id " << error.value() << '\n';
     }

@@ -66,6 +66,50 @@ TEST_P(Deferred, AnOutIsLeftAsItWas) {
   EXPECT_EQ(caught<IndexError>(check).later_errors(), 1);
 }
 
+TEST_P(Deferred, AnIndexThatTheCallOverwritesGetsATensError) {
+  const Tensor both = longs({1, 0});
+  const Tensor values = longs({0, 0});
+  const auto overwrite = [&] { both.index_put_({both}, values); };
+  const std::string stock = caught<c10::Error>(overwrite).msg();
+  const Guard guard{kDeferred};
+  EXPECT_EQ(caught<c10::Error>(overwrite).msg(), stock);
+}
+
+TEST_P(Deferred, AKernelThatThrowsAfterWritingIsUndone) {
+  const Guard guard{kDeferred};
+  // ATen clears the rows to be reduced before it finds that it has no kernel for their dtype.
+  const Tensor table = floats({5, 6}).to(at::kComplexFloat);
+  const Tensor before = table.clone();
+  EXPECT_THROW(table.scatter_reduce_(0, longs({9, 9}), before, "amax", /*include_self=*/false),
+               c10::Error);
+  const Tensor flags = longs({1, 0}).to(at::kBool);
+  EXPECT_THROW(flags.index_reduce_(0, longs({9, 9}), flags.clone(), "mean", /*include_self=*/false),
+               c10::Error);
+  EXPECT_TRUE(same(table, before));
+  EXPECT_TRUE(same(flags.to(at::kLong), longs({1, 0})));
+  try {
+    check();
+  } catch (const IndexError& error) {
+    EXPECT_EQ(error.value(), 9);
+  }
+}
+
+TEST_P(Deferred, ACallThatRepeatsKeepsItsOwnLine) {
+  const Guard guard{kDeferred};
+  const Tensor table = floats({1});
+  const Tensor bad = longs({1});
+  std::array<std::string, 4> sites;
+  for (const int round : {0, 2}) {
+    table.take(bad);
+    sites[round] = caught<IndexError>(check).site();
+    table.take(bad);
+    sites[round + 1] = caught<IndexError>(check).site();
+  }
+  EXPECT_NE(sites[0], sites[1]);
+  EXPECT_EQ(sites[0], sites[2]);
+  EXPECT_EQ(sites[1], sites[3]);
+}
+
 TEST_P(Deferred, TheGuardPrintsWhatNobodyCollected) {
   testing::internal::CaptureStderr();
   {

@@ -83,8 +83,9 @@ TEST_P(Devices, OperandsOnTwoGpus) {
   EXPECT_THAT(caught<DeviceError>([&] { at::eye(2, device).mm(second); }).msg(),
               HasSubstr("mat2 is on cuda:1, but self is on cuda:0"));
   EXPECT_THAT(
-      caught<DeviceError>([&] { atguard::from_blob(second.data_ptr(), {4}, at::kCUDA); }).msg(),
+      caught<DeviceError>([&] { atguard::from_blob(second.data_ptr(), {4}, device); }).msg(),
       HasSubstr("data is on cuda:1, but options say cuda:0"));
+  EXPECT_EQ(atguard::from_blob(second.data_ptr(), {4}, at::kCUDA).device(), second.device());
 }
 
 TEST_P(Devices, AMixUpInBackward) {

@@ -1,3 +1,5 @@
+#include <torch/csrc/autograd/autograd.h>
+
 #include "tests/support/fixture.h"
 
 namespace atguard::test {
@@ -44,6 +46,20 @@ TEST_P(OwnIndices, AreImmuneToTheirSourceAndNeverWait) {
   EXPECT_EQ(waits(), before);
   EXPECT_TRUE(same(again, picked));
   EXPECT_TRUE(same(table.grad().select(1, 0), floats({1, 0, 2})));
+}
+
+TEST(OwnIndicesOnCpu, AreCheckedAgainOnceAnAliasHasBeenWritten) {
+  for (const bool cloned : {false, true}) {
+    const Indices rows{at::tensor({0L, 1L}), 3};
+    const Tensor weight = at::ones({3, 2}).requires_grad_();
+    const Tensor picked = atguard::embedding(weight, rows, -1, false, /*sparse=*/true);
+    const Tensor escaped = torch::autograd::grad({picked.sum()}, {weight})[0]._indices();
+    escaped.select(1, 1).fill_(50);
+    if (cloned) escaped._lazy_clone();
+    const Tensor table = at::zeros({3, 2});
+    EXPECT_EQ(caught<IndexError>([&] { atguard::index_fill_(table, 0, rows, 1); }).value(), 50);
+    EXPECT_FALSE(table.any().item<bool>());
+  }
 }
 
 TEST_P(OwnIndices, AreCheckedAgainForAShorterDimension) {

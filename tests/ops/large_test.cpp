@@ -14,7 +14,9 @@ TEST_P(Large, ThreadsKeepTheOrderOfDuplicates) {
     const Tensor index = at::randint(count / 3, {count}, at::kLong);
     const Tensor spread = index.view({-1, 1}).expand({-1, width});
     const Tensor table = at::randint(9, {count / 3, width}, at::kFloat);
-    const Tensor source = device.is_cpu() ? at::rand({count, width}) : at::ones({count, width});
+    // A GPU keeps any one of the rows that go to one place, so there those are equal.
+    const Tensor source =
+        device.is_cpu() ? at::rand({count, width}) : at::randint_like(table, 99).index({index});
     const auto run = [&](c10::Device on) {
       const Tensor t = table.to(on);
       const Tensor i = index.to(on);
@@ -39,6 +41,29 @@ TEST_P(Large, ThreadsKeepTheOrderOfDuplicates) {
     }
   }
   at::set_num_threads(threads);
+}
+
+TEST_P(Large, SumsOfEveryFloatingTypeAreStock) {
+  for (const at::ScalarType dtype : {at::kFloat, at::kHalf, at::kBFloat16}) {
+    for (const int64_t width : {1, 6, 8, 264}) {
+      const Tensor index = at::randint(500, {3000}, at::kLong).to(device);
+      const Tensor source = at::randint(-2, 3, {3000, width}, dtype).to(device);
+      const Tensor table = at::randint(9, {500, width}, dtype).to(device);
+      EXPECT_TRUE(
+          same(atguard::index_add(table, 0, index, source), table.index_add(0, index, source)))
+          << dtype << ", width " << width;
+    }
+  }
+}
+
+TEST_P(Large, ALargeDeferredIndexGetsTheWholeError) {
+  const Tensor index = at::zeros({300'007}, at::device(device).dtype(at::kLong));
+  index.slice(0, 200'001).fill_(9);
+  const Guard guard{{.mode = Mode::Deferred}};
+  EXPECT_FALSE(at::ones({8}, device).take(index).any().item<bool>());
+  const auto error = caught<IndexError>(check);
+  EXPECT_THAT(error.position(), ElementsAre(200'001));
+  EXPECT_EQ(error.count(), 100'006);
 }
 
 TEST_P(Large, ABadValueInTheLastThreadsShareIsFound) {

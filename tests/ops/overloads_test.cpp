@@ -22,8 +22,12 @@ std::vector<Tensor> tensors_in(const Stack& stack) {
 
 bool runs_on(const Overload& op, c10::Device device) {
   if (!op.sample->runs) return false;
-  return device.is_cpu() ||
-         !(op.name().starts_with("quantized") || (rehearsed() && op.is_sparse()));
+  return device.is_cpu() || !(rehearsed() && op.is_sparse());
+}
+
+/// ATen leaves parts of these results as it found their memory.
+bool is_written(const Overload& op, size_t result) {
+  return !(op.row == "ctc_loss" && result == 1) && !(op.row == "embedding_bag" && result >= 2);
 }
 
 void expect_unchanged(const Stack& after, const Stack& before) {
@@ -68,12 +72,17 @@ TEST_P(Overloads, GiveStockResultsInBothModes) {
       const std::vector<Tensor> checked = run();
       EXPECT_NO_THROW(check());
       ASSERT_EQ(checked.size(), stock.size());
-      if (stock.empty()) continue;
-      // Some ops leave parts of their later results unwritten, and a GPU sums in any order.
-      if (device.is_cpu() || rehearsed()) {
-        EXPECT_TRUE(same(checked[0], stock[0]));
-      } else {
-        EXPECT_TRUE(checked[0].to_dense().allclose(stock[0].to_dense(), 1e-4, 1e-5));
+      for (size_t i = 0; i < stock.size(); ++i) {
+        EXPECT_EQ(checked[i].dtype(), stock[i].dtype());
+        ASSERT_EQ(checked[i].sizes(), stock[i].sizes());
+        if (!is_written(op, i)) continue;
+        // A GPU sums in any order.
+        if (device.is_cpu() || rehearsed()) {
+          EXPECT_TRUE(same(checked[i], stock[i])) << "result " << i;
+        } else {
+          EXPECT_TRUE(checked[i].to_dense().allclose(stock[i].to_dense(), 1e-4, 1e-5))
+              << "result " << i;
+        }
       }
     }
   }

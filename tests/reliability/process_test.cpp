@@ -9,11 +9,10 @@ namespace {
 
 ATGUARD_SUITE(Process, all_devices());
 
-/// What a data loader's worker does: CPU work only.
+/// What a data loader's worker does: CPU work only, under a Guard that is not its own.
 [[noreturn]] void work_in_child() {
   alarm(20);
   check();
-  const Guard guard;
   const auto error = caught<IndexError>([] { at::ones({1}).take(at::tensor({4L})); });
   std::_Exit(error.value() == 4 ? 0 : 1);
 }
@@ -28,6 +27,7 @@ TEST_P(Process, AChildStartsCleanWhileOtherThreadsAreBusy) {
       while (!stop.stop_requested()) {
         const Guard passing{{.mode = Mode::Deferred}};
         table.take(bad);
+        EXPECT_THROW(check(), IndexError);
       }
     }};
     for (int worker = 0; worker < 5; ++worker) {
@@ -41,14 +41,14 @@ TEST_P(Process, AChildStartsCleanWhileOtherThreadsAreBusy) {
   EXPECT_EQ(caught<IndexError>(check).value(), 2);
 }
 
-TEST_P(Process, ExitWithWorkInFlightPrintsItsErrors) {
+TEST_P(Process, AnErrorStillPendingAtExitFailsTheProcess) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto leave = [&] {
     const Guard guard{{.mode = Mode::Deferred}};
     floats({1}).take(longs({3}));
     std::exit(0);
   };
-  EXPECT_EXIT(leave(), testing::ExitedWithCode(0), "never collected.*\n.*index\\[0\\] is 3");
+  EXPECT_EXIT(leave(), testing::ExitedWithCode(1), "never collected.*\n.*index\\[0\\] is 3");
 }
 
 }  // namespace

@@ -43,26 +43,21 @@ TEST_P(Threads, EachErrorReachesItsOwnCallerWhileGuardsComeAndGo) {
   EXPECT_LT(heap_bytes() - before, 256 << 10);
 }
 
-TEST_P(Threads, NoDeferredErrorIsLostOrCountedTwice) {
-  const Guard guard{{.mode = Mode::Deferred}};
+TEST_P(Threads, EachGetsItsOwnDeferredErrorsOnce) {
   const Tensor table = floats({1});
-  std::atomic<int64_t> found = 0;
-  const auto collect = [&] {
-    try {
-      check();
-    } catch (const IndexError& error) {
-      found += 1 + error.later_errors();
-    }
-  };
-  on_each_thread([&](int64_t /*id*/) {
-    const std::array indices{longs({0}), longs({1})};
+  on_each_thread([&](int64_t id) {
+    const Guard guard{{.mode = Mode::Deferred}};
+    int64_t found = 0;
+    const std::array indices{longs({0}), longs({1 + id})};
     for (int call = 1; call <= 500; ++call) {
       atguard::take(table, indices[call % 10 == 0 ? 1 : 0]);
-      if (call % 77 == 0) collect();
+      if (call % 77 != 0 && call != 500) continue;
+      const auto error = caught<IndexError>(check);
+      EXPECT_EQ(error.value(), 1 + id);
+      found += 1 + error.later_errors();
     }
+    EXPECT_EQ(found, 50);
   });
-  collect();
-  EXPECT_EQ(found, kThreads * 50);
 }
 
 TEST(ManyErrors, AMillionTakeBoundedMemory) {
