@@ -29,19 +29,20 @@ inline constexpr int kMaxRegisters = 128;
 template <class Word, class Locate>
 inline constexpr int kMaxRegisters<Gated<Word, Locate>> = sizeof(Word) == 16 ? 40 : 32;
 
-using Shallow = Locator<int32_t, 2>;
-using Deep = Locator<int32_t, 4>;
-using Huge = Locator<int64_t, 4>;
+/// From the fastest to the one that fits every plan.
+using Line = Locator<int32_t, 1, 1>;
+using Plane = Locator<int32_t, 2, 1>;
+using Space = Locator<int32_t, 4, kMaxOperands>;
+using HugeSpace = Locator<int64_t, 4, kMaxOperands>;
 
 template <class... Words>
-using KernelOver = std::variant<Reset, Scan, Summarize, ScanAndSummarize, Gated<Words, Shallow>...,
-                                Gated<Words, Deep>..., Gated<Words, Huge>...>;
+using KernelOver =
+    std::variant<Reset, Scan, Summarize, ScanAndSummarize, Gated<Words, Line>...,
+                 Gated<Words, Plane>..., Gated<Words, Space>..., Gated<Words, HugeSpace>...>;
 using Kernel = KernelOver<uint8_t, uint16_t, uint32_t, uint64_t, Vector<uint32_t>, float,
                           Vector<float>, Vector<c10::Half>, Vector<c10::BFloat16>>;
 
 // CUDA passes at most 4 KiB of arguments to a kernel on every architecture.
 static_assert(sizeof(Kernel) <= 4096);
-
-inline constexpr int kBlockThreads = 256;
 
 }  // namespace atguard::kernels

@@ -11,11 +11,11 @@
 namespace atguard::kernels {
 
 /// Words are numbered along a row, and then along each dimension in turn. Offsets count words.
-template <class Offset, int kDims>
+template <class Offset, int kDims, int kIndices>
 struct Locator {
   using Unsigned = std::make_unsigned_t<Offset>;
   /// Words that a thread loads before it stores any: as many as the registers allow.
-  static constexpr int kInFlight = sizeof(Offset) == 8 ? 1 : 8 / kDims;
+  static constexpr int kInFlight = kIndices == 1 ? 4 : 8 / sizeof(Offset);
   /// The table offset of a word whose index is out of range.
   static constexpr Offset kNowhere = -1;
 
@@ -37,7 +37,7 @@ struct Locator {
   at::cuda::detail::IntDivider<Unsigned> sizes[kDims];
   Offset dense_strides[kDims];
   Offset table_strides[kDims];
-  Index indices[kMaxOperands];
+  Index indices[kIndices];
 
   /// Reads the index values only if `follow`.
   ATGUARD_BODY Places operator()(const Unsigned (&words)[kInFlight], bool follow) const {
@@ -57,9 +57,8 @@ struct Locator {
       places.table[k] = column + dot(at[k], table_strides);
     }
     ATGUARD_NO_UNROLL
-    for (int i = 0; follow && i < index_count; ++i) {
-      indices[i].wide ? add_index<int64_t>(indices[i], at, places)
-                      : add_index<int32_t>(indices[i], at, places);
+    for (int i = 0; follow && i < kIndices && i < index_count; ++i) {
+      add_index(indices[i], at, places);
     }
     return places;
   }
@@ -72,20 +71,28 @@ struct Locator {
     return sum;
   }
 
-  template <class T>
-  static ATGUARD_BODY void add_index(const Index& index, const Offset (&at)[kInFlight][kDims],
-                                     Places& places) {
-    T values[kInFlight];
+  template <class Bits>
+  static ATGUARD_BODY void load(const Index& index, const Offset (&at)[kInFlight][kDims],
+                                uint64_t (&bits)[kInFlight]) {
     ATGUARD_UNROLL
     for (int k = 0; k < kInFlight; ++k) {
-      values[k] = static_cast<const T*>(index.data)[dot(at[k], index.strides)];
+      bits[k] = static_cast<const Bits*>(index.data)[dot(at[k], index.strides)];
     }
+  }
+
+  static ATGUARD_BODY void add_index(const Index& index, const Offset (&at)[kInFlight][kDims],
+                                     Places& places) {
+    // Even to extend a sign inside this branch would make one load wait for another.
+    uint64_t bits[kInFlight];
+    index.wide ? load<uint64_t>(index, at, bits) : load<uint32_t>(index, at, bits);
     ATGUARD_UNROLL
     for (int k = 0; k < kInFlight; ++k) {
       // The scan has passed these values, but another stream may have rewritten them since.
-      const auto value = static_cast<Offset>(values[k]);
+      const auto whole = static_cast<int64_t>(bits[k]);
+      const auto value = index.wide ? static_cast<Offset>(whole) : static_cast<int32_t>(whole);
       const Offset row = value < 0 ? value + index.extent : value;
-      const bool inside = value == values[k] && places.table[k] != kNowhere &&
+      const bool inside = (!index.wide || value == whole) &&
+                          (kIndices == 1 || places.table[k] != kNowhere) &&
                           static_cast<Unsigned>(row) < static_cast<Unsigned>(index.extent);
       places.table[k] = inside ? places.table[k] + row * index.table_stride : kNowhere;
     }

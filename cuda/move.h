@@ -21,18 +21,20 @@ struct Move {
 
   ATGUARD_BODY void operator()(Action action, Thread thread) const {
     if (action == Action::None) return;
-    const auto threads = static_cast<Unsigned>(thread.count);
-    for (auto first = static_cast<Unsigned>(thread.id); first < words;
-         first += kInFlight * threads) {
+    // A block takes adjacent words, and so the steps between a thread's words are constants.
+    const auto id = static_cast<Unsigned>(thread.id);
+    ATGUARD_NO_UNROLL
+    for (Unsigned first = id / kBlockThreads * kBlockThreads * kInFlight + id % kBlockThreads;
+         first < words; first += kInFlight * static_cast<Unsigned>(thread.count)) {
       Unsigned numbers[kInFlight];
       ATGUARD_UNROLL
       for (int k = 0; k < kInFlight; ++k) {
-        numbers[k] = first + k * threads < words ? first + k * threads : first;
+        numbers[k] = first + k * kBlockThreads < words ? first + k * kBlockThreads : first;
       }
       auto places = locate(numbers, action != Action::FillDense);
       ATGUARD_UNROLL
       for (int k = 1; k < kInFlight; ++k) {
-        if (first + k * threads >= words) places.table[k] = Locate::kNowhere;
+        if (first + k * kBlockThreads >= words) places.table[k] = Locate::kNowhere;
       }
       if (!kCanAdd<Word> && (action == Action::Read || action == Action::FillDense)) {
         move(dense, places.dense, table, places.table, places, action == Action::FillDense);

@@ -45,6 +45,8 @@ ATGUARD_BODY void atomic_max(uint64_t& target, uint64_t value) {
 #endif
 }
 
+inline constexpr int kBlockThreads = 256;
+
 /// One thread's place in its grid.
 struct Thread {
   int64_t id;

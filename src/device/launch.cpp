@@ -26,8 +26,9 @@ bool fits_32_bits(const Plan& plan, int64_t word) {
   return largest < std::numeric_limits<int32_t>::max();
 }
 
-template <class Offset, int kDims>
-void fill_locator(const Plan& plan, int64_t word, kernels::Locator<Offset, kDims>& locate) {
+template <class Offset, int kDims, int kIndices>
+void fill_locator(const Plan& plan, int64_t word,
+                  kernels::Locator<Offset, kDims, kIndices>& locate) {
   static_assert(kDims <= Plan::kMaxDims);
   locate.index_count = plan.index_count;
   for (int dim = 0; dim < kDims; ++dim) {
@@ -36,14 +37,14 @@ void fill_locator(const Plan& plan, int64_t word, kernels::Locator<Offset, kDims
     locate.dense_strides[dim] = static_cast<Offset>(plan.dense_strides[dim] / word);
     locate.table_strides[dim] = static_cast<Offset>(plan.table_strides[dim] / word);
   }
-  for (int k = 0; k < plan.index_count; ++k) {
+  for (int k = 0; k < std::min(plan.index_count, kIndices); ++k) {
     const Plan::Index& from = plan.indices[k];
     auto& to = locate.indices[k];
     to.data = backend()->address(from.data);
     to.extent = static_cast<Offset>(from.extent);
     to.table_stride = static_cast<Offset>(from.table_stride / word);
     to.wide = from.width == sizeof(int64_t);
-    for (int dim = 0; dim < plan.rank; ++dim) {
+    for (int dim = 0; dim < std::min(plan.rank, kDims); ++dim) {
       to.strides[dim] = static_cast<Offset>(from.strides[dim] / from.width);
     }
   }
@@ -66,21 +67,24 @@ void launch_as(c10::Stream stream, const Gate& gate, const Plan& plan) {
   move.words = static_cast<typename Locate::Unsigned>(words);
   fill_locator(plan, kWord, move.locate);
 
-  // A small move spreads over the multiprocessors before it gives a thread more than one word.
-  constexpr int64_t kSpread = 32 << 10;
   // A kernel that works only after a failure should cost little when it finds none. The other
   // limit keeps a thread's last step beyond the end from overflowing.
-  const int64_t most = gate.if_good == Action::None ? kSpread : int64_t{1} << 28;
-  const int64_t threads =
-      std::clamp(ceil_div(words, Locate::kInFlight), std::min(words, kSpread), most);
+  const int64_t most = int64_t{1} << (gate.if_good == Action::None ? 15 : 28);
+  const int64_t threads = std::min(ceil_div(words, Locate::kInFlight), most);
   backend()->launch(stream, static_cast<int>(ceil_div(threads, kBlockThreads)), kernel);
 }
 
 template <class Word>
 void launch_words(c10::Stream stream, const Gate& gate, const Plan& plan) {
-  if (!fits_32_bits(plan, sizeof(Word))) return launch_as<Word, kernels::Huge>(stream, gate, plan);
-  plan.rank <= 2 ? launch_as<Word, kernels::Shallow>(stream, gate, plan)
-                 : launch_as<Word, kernels::Deep>(stream, gate, plan);
+  if (!fits_32_bits(plan, sizeof(Word))) {
+    launch_as<Word, kernels::HugeSpace>(stream, gate, plan);
+  } else if (plan.index_count > 1 || plan.rank > 2) {
+    launch_as<Word, kernels::Space>(stream, gate, plan);
+  } else if (plan.rank == 2) {
+    launch_as<Word, kernels::Plane>(stream, gate, plan);
+  } else {
+    launch_as<Word, kernels::Line>(stream, gate, plan);
+  }
 }
 
 void launch_sum(c10::Stream stream, const Gate& gate, const Plan& plan) {
