@@ -20,7 +20,8 @@ struct Locator {
   static constexpr Offset kNowhere = -1;
 
   struct Index {
-    const void* data;
+    /// With `wide`, a value is two of these, the low one first. The strides count them.
+    const int32_t* data;
     Offset extent;
     /// The table's step for a step of one in the index value.
     Offset table_stride;
@@ -71,28 +72,28 @@ struct Locator {
     return sum;
   }
 
-  template <class Bits>
-  static ATGUARD_BODY void load(const Index& index, const Offset (&at)[kInFlight][kDims],
-                                uint64_t (&bits)[kInFlight]) {
-    ATGUARD_UNROLL
-    for (int k = 0; k < kInFlight; ++k) {
-      bits[k] = static_cast<const Bits*>(index.data)[dot(at[k], index.strides)];
-    }
-  }
-
   static ATGUARD_BODY void add_index(const Index& index, const Offset (&at)[kInFlight][kDims],
                                      Places& places) {
-    // Even to extend a sign inside this branch would make one load wait for another.
-    uint64_t bits[kInFlight];
-    index.wide ? load<uint64_t>(index, at, bits) : load<uint32_t>(index, at, bits);
+    // In halves, so that both widths share their addresses, and all the loads fit the registers.
+    int32_t low[kInFlight];
+    int32_t high[kInFlight] = {};
+    ATGUARD_UNROLL
+    for (int k = 0; k < kInFlight; ++k) {
+      const int32_t* const halves = index.data + dot(at[k], index.strides);
+      low[k] = halves[0];
+      if (index.wide) high[k] = halves[1];
+    }
     ATGUARD_UNROLL
     for (int k = 0; k < kInFlight; ++k) {
       // The scan has passed these values, but another stream may have rewritten them since.
-      const auto whole = static_cast<int64_t>(bits[k]);
-      const auto value = index.wide ? static_cast<Offset>(whole) : static_cast<int32_t>(whole);
+      const bool narrow = !index.wide || high[k] == low[k] >> 31;
+      const bool fits = sizeof(Offset) == 8 || narrow;
+      const auto value = static_cast<Offset>(sizeof(Offset) == 4 || narrow
+                                                 ? low[k]
+                                                 : int64_t{high[k]} * (int64_t{1} << 32) +
+                                                       static_cast<uint32_t>(low[k]));
       const Offset row = value < 0 ? value + index.extent : value;
-      const bool inside = (!index.wide || value == whole) &&
-                          (kIndices == 1 || places.table[k] != kNowhere) &&
+      const bool inside = fits && (kIndices == 1 || places.table[k] != kNowhere) &&
                           static_cast<Unsigned>(row) < static_cast<Unsigned>(index.extent);
       places.table[k] = inside ? places.table[k] + row * index.table_stride : kNowhere;
     }

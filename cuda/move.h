@@ -21,6 +21,7 @@ struct Move {
 
   ATGUARD_BODY void operator()(Action action, Thread thread) const {
     if (action == Action::None) return;
+    if constexpr (kCanAdd<Word>) action = Action::Add;
     // A block takes adjacent words, and so the steps between a thread's words are constants.
     const auto id = static_cast<Unsigned>(thread.id);
     ATGUARD_NO_UNROLL
@@ -29,14 +30,15 @@ struct Move {
       Unsigned numbers[kInFlight];
       ATGUARD_UNROLL
       for (int k = 0; k < kInFlight; ++k) {
-        numbers[k] = first + k * kBlockThreads < words ? first + k * kBlockThreads : first;
+        const Unsigned number = first + k * kBlockThreads;
+        numbers[k] = number < words - 1 ? number : words - 1;
       }
       auto places = locate(numbers, action != Action::FillDense);
       ATGUARD_UNROLL
       for (int k = 1; k < kInFlight; ++k) {
         if (first + k * kBlockThreads >= words) places.table[k] = Locate::kNowhere;
       }
-      if (!kCanAdd<Word> && (action == Action::Read || action == Action::FillDense)) {
+      if (action == Action::Read || action == Action::FillDense) {
         move(dense, places.dense, table, places.table, places, action == Action::FillDense);
       } else {
         move(table, places.table, dense, places.dense, places, action == Action::FillTable);

@@ -20,8 +20,8 @@ bool fits_32_bits(const Plan& plan, int64_t word) {
                               (plan.reach(plan.dense_strides) + plan.row_bytes) / word});
   for (int k = 0; k < plan.index_count; ++k) {
     const Plan::Index& index = plan.indices[k];
-    largest = std::max({largest, index.extent, index.table_stride / word,
-                        plan.reach(index.strides) / index.width});
+    largest =
+        std::max({largest, index.extent, index.table_stride / word, plan.reach(index.strides) / 4});
   }
   return largest < std::numeric_limits<int32_t>::max();
 }
@@ -40,12 +40,12 @@ void fill_locator(const Plan& plan, int64_t word,
   for (int k = 0; k < std::min(plan.index_count, kIndices); ++k) {
     const Plan::Index& from = plan.indices[k];
     auto& to = locate.indices[k];
-    to.data = backend()->address(from.data);
+    to.data = static_cast<const int32_t*>(backend()->address(from.data));
     to.extent = static_cast<Offset>(from.extent);
     to.table_stride = static_cast<Offset>(from.table_stride / word);
     to.wide = from.width == sizeof(int64_t);
     for (int dim = 0; dim < std::min(plan.rank, kDims); ++dim) {
-      to.strides[dim] = static_cast<Offset>(from.strides[dim] / from.width);
+      to.strides[dim] = static_cast<Offset>(from.strides[dim] / 4);
     }
   }
 }
