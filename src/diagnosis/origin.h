@@ -11,7 +11,7 @@
 namespace atguard {
 
 /// Cheap to take. The slow part, finding names and lines, waits until describe().
-class Origin {
+class ATGUARD_API Origin {
  public:
   Origin() = default;
   explicit Origin(Site site) : site_(site) {}
