@@ -27,40 +27,71 @@ function(atguard_test_program name)
   target_precompile_headers(${name} REUSE_FROM atguard_shared_tests)
 endfunction()
 
-# The same test bodies, on the CPU and a real GPU, and then on the rehearsal device.
-file(GLOB cpu_sources CONFIGURE_DEPENDS docs/*_test.cpp)
-add_library(atguard_real_gpu OBJECT support/real.cpp)
+# A start costs seconds, so a process runs many tests: one of `shards` shares of those that match.
+function(atguard_add_tests name shards filter)
+  foreach(shard RANGE 1 ${shards})
+    math(EXPR index "${shard} - 1")
+    add_test(NAME ${name}.${shard} COMMAND ${ARGN} --gtest_filter=${filter} --gtest_brief=1)
+    set_tests_properties(${name}.${shard} PROPERTIES
+      ENVIRONMENT "GTEST_TOTAL_SHARDS=${shards};GTEST_SHARD_INDEX=${index}")
+  endforeach()
+endfunction()
+
+# The fixture, for programs that meet CUDA through its runtime, real or simulated.
+add_library(atguard_real_gpu OBJECT support/real.cpp support/rehearsed.cpp)
 atguard_own_target(atguard_real_gpu)
 target_link_libraries(atguard_real_gpu PRIVATE atguard_test_settings)
+target_precompile_headers(atguard_real_gpu REUSE_FROM atguard_shared_tests)
 if(ATGUARD_CUDA)
-  target_sources(atguard_real_gpu PRIVATE devices/driver_states.cpp cuda/backend_test.cpp)
-  target_compile_definitions(atguard_real_gpu PRIVATE ATGUARD_CUDA)
+  set_source_files_properties(support/real.cpp PROPERTIES COMPILE_DEFINITIONS ATGUARD_CUDA)
   target_link_libraries(atguard_real_gpu PUBLIC CUDA::cudart)
 endif()
+
+file(GLOB cpu_sources CONFIGURE_DEPENDS docs/*_test.cpp)
 atguard_test_program(atguard_tests ${cpu_sources})
 target_link_libraries(atguard_tests PRIVATE atguard_real_gpu atguard_shared_tests atguard_op_cases
   atguard_runtime_calls)
-gtest_discover_tests(atguard_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60 NO_PRETTY_VALUES)
+if(ATGUARD_CUDA)
+  target_sources(atguard_tests PRIVATE devices/driver_states.cpp cuda/backend_test.cpp)
+endif()
+atguard_add_tests(Tests.cpu 2 "-*/cuda" atguard_tests)
 
+# The tests of the rehearsal device, and those that need its controls.
 file(GLOB rehearsal_sources CONFIGURE_DEPENDS rehearsal/*_test.cpp)
-atguard_test_program(atguard_rehearsed_tests support/rehearsed.cpp ${rehearsal_sources})
+atguard_test_program(atguard_rehearsed_tests ${rehearsal_sources})
 atguard_unify(atguard_rehearsed_tests ${rehearsal_sources})
 target_link_libraries(atguard_rehearsed_tests PRIVATE
-  atguard_shared_tests atguard_op_cases atguard::rehearsal)
-gtest_discover_tests(atguard_rehearsed_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-  NO_PRETTY_VALUES TEST_FILTER "*/rehearsal:Rehearsal*")
+  atguard_op_cases atguard::rehearsal atguard_rehearsal_ops)
+atguard_add_tests(Tests.rehearsal 1 "Rehearsal*" atguard_rehearsed_tests)
 
-if(ATGUARD_TORCH_HAS_CUDA)
-  atguard_test_program(atguard_reference_test devices/mixes.cpp rehearsal/reference.cpp)
-  target_link_libraries(atguard_reference_test PRIVATE atguard_simulation)
-  gtest_discover_tests(atguard_reference_test DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+set(rehearsal $<TARGET_FILE:atguard_rehearsal>)
+if(ATGUARD_SIMULATED_RUNTIME)
+  file(GLOB runtime_sources CONFIGURE_DEPENDS rehearsal/runtime/*_test.cpp)
+  target_sources(atguard_rehearsed_tests PRIVATE devices/mixes.cpp ${runtime_sources})
+  atguard_unify(atguard_rehearsed_tests devices/mixes.cpp ${runtime_sources})
+  target_link_libraries(atguard_rehearsed_tests PRIVATE atguard_real_gpu atguard_runtime_calls)
+  add_dependencies(atguard_tests atguard_rehearsal)
+  atguard_add_tests(Tests.cuda 2 "*/cuda"
+    "${CMAKE_CURRENT_SOURCE_DIR}/support/on-cuda" ${rehearsal} $<TARGET_FILE:atguard_tests>)
+else()
+  # Here the rehearsal device has a backend of its own, so the bodies run again on that.
+  add_library(atguard_stand_in_gpu OBJECT support/rehearsed.cpp)
+  atguard_own_target(atguard_stand_in_gpu)
+  target_link_libraries(atguard_stand_in_gpu PRIVATE atguard_test_settings)
+  target_compile_definitions(atguard_stand_in_gpu PRIVATE ATGUARD_WITHOUT_RUNTIME)
+  target_link_libraries(atguard_rehearsed_tests PRIVATE
+    atguard_shared_tests atguard_stand_in_gpu atguard_runtime_calls)
+  atguard_add_tests(Tests.stand_ins 2 "*/cuda" atguard_rehearsed_tests)
+  atguard_add_tests(Tests.cuda 1 "*/cuda" atguard_tests)
 endif()
 
 # The tests that start threads, alone, for a quick build under ThreadSanitizer.
 add_executable(atguard_threads_test EXCLUDE_FROM_ALL reliability/threads_test.cpp support/rehearsed.cpp)
 atguard_own_target(atguard_threads_test)
 set_target_properties(atguard_threads_test PROPERTIES UNITY_BUILD ON EXPORT_COMPILE_COMMANDS OFF)
-target_link_libraries(atguard_threads_test PRIVATE atguard_test_settings atguard::rehearsal)
+target_link_libraries(atguard_threads_test PRIVATE atguard_test_settings atguard::rehearsal
+  atguard_rehearsal_ops)
+target_compile_definitions(atguard_threads_test PRIVATE ATGUARD_WITHOUT_RUNTIME)
 
 if(TARGET atguard_gloo)
   atguard_test_program(atguard_ranks_test ranks/check_test.cpp)
@@ -76,4 +107,11 @@ find_program(ATGUARD_PYTHON python3 HINTS "${ATGUARD_TORCH_ROOT}/../../../../bin
 if(ATGUARD_PYTHON AND EXISTS "${ATGUARD_TORCH_ROOT}/__init__.py")
   add_test(NAME Python.Auto COMMAND ${CMAKE_COMMAND} -E env "PYTHONPATH=${ATGUARD_TORCH_ROOT}/.."
     ${ATGUARD_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/python/auto_test.py" $<TARGET_FILE:atguard_auto>)
+endif()
+if(TEST Python.Auto AND ATGUARD_SIMULATED_RUNTIME)
+  set(rehearsed_python ${CMAKE_COMMAND} -E env LD_PRELOAD=${rehearsal}
+    --modify "PYTHONPATH=path_list_append:${ATGUARD_TORCH_ROOT}/.." ${ATGUARD_PYTHON})
+  add_test(NAME Python.Rehearsal
+    COMMAND ${rehearsed_python} "${CMAKE_CURRENT_SOURCE_DIR}/python/rehearsal_test.py")
+  set_tests_properties(Python.Rehearsal PROPERTIES ENVIRONMENT GLOO_SOCKET_IFNAME=lo)
 endif()

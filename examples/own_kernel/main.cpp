@@ -28,6 +28,10 @@ int main() {
       add_to_histogram(counts, torch::tensor({1, last}, device));
     } catch (const atguard::IndexError& error) {
       std::cout << error.msg() << '\n';
+    } catch (const c10::Error& error) {
+      // The launch failed, as it does on the rehearsal device.
+      std::cerr << error.msg() << '\n';
+      return 1;
     }
   }
   std::cout << "bin 1 holds " << counts[1].item<int>() << " on " << device << '\n';

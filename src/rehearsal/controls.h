@@ -1,39 +1,29 @@
-// How tests make the simulated GPUs as awkward as real ones can be.
+// How tests make the simulated GPUs as awkward as real ones can be. Those declared here need the
+// target atguard_rehearsal_ops as well as atguard::rehearsal.
 #pragma once
 
-#include <atguard/detail/export.h>
-#include <c10/core/Storage.h>
 #include <c10/core/Stream.h>
 
 #include <functional>
-#include <vector>
+
+#include "src/rehearsal/machine/controls.h"
 
 namespace atguard::rehearsal {
 
-enum class ThreadOrder : uint8_t { Forward, Reverse, Shuffled };
-ATGUARD_API void set_thread_order(ThreadOrder order);
-
-/// While on, atguard's kernels stay queued until the host waits, or until one of ATen's ops needs
-/// their stream.
-ATGUARD_API void hold_back(bool on);
 ATGUARD_API size_t queued_kernels(c10::Stream stream);
 /// Runs the oldest kernel that is held back. @returns false if there is none.
 ATGUARD_API bool step(c10::Stream stream);
 
-/// How often the host has waited for a GPU.
-ATGUARD_API int64_t host_waits();
-
 /// A dead stream loses its queue, and every use of it throws.
 ATGUARD_API void set_dead(c10::Stream stream, bool dead);
 
-struct Graph {
-  std::vector<std::function<void()>> steps;
-  /// Memory that was freed during the capture.
-  std::vector<c10::Storage> pool;
-};
+/// Only where there is no simulated runtime, and so no CUDAGraph: captures what `work` queues on a
+/// new stream. @returns what replays it on the current stream.
+ATGUARD_API std::function<void()> capture(const std::function<void()>& work);
 
-/// Records what `work` queues on the current stream. Unlike CUDA, it also runs it.
-ATGUARD_API Graph capture(const std::function<void()>& work);
-ATGUARD_API void replay(const Graph& graph);
+/// Only on the simulated runtime. While on, ATen's real CUDA host code runs in place of the twins,
+/// and its kernels are skipped: results have CUDA's dtypes and strides, but no values. No other
+/// thread may dispatch during the change.
+extern "C" ATGUARD_API void atguard_rehearsal_set_oracle(bool on);
 
 }  // namespace atguard::rehearsal

@@ -5,7 +5,7 @@ namespace {
 
 using at::Tensor;
 
-// Built on the CPU and then copied, since the reference test has no kernel that fills.
+// Built on the CPU and then copied, since the oracle runs no kernel that fills.
 Tensor cpu(at::IntArrayRef shape = {2}) { return at::full(shape, 0.5); }
 Tensor gpu(at::IntArrayRef shape = {2}) { return cpu(shape).cuda(); }
 Tensor scalar() { return cpu({}); }
@@ -24,11 +24,11 @@ void add_into(Tensor out) { at::add_out(out, gpu(), gpu()); }
 
 }  // namespace
 
-#define MIX(verdict, ...)                                                        \
-  Mix {                                                                          \
-    #__VA_ARGS__, Mix::Answer::verdict,                                          \
-        std::string_view{#__VA_ARGS__}.find("second") != std::string_view::npos, \
-        [] { static_cast<void>(__VA_ARGS__); }                                   \
+#define MIX(verdict, ...)                                                         \
+  Mix {                                                                           \
+#__VA_ARGS__, Mix::Answer::verdict,                                           \
+        std::string_view{#__VA_ARGS__ }.find("second") != std::string_view::npos, \
+                         [] { static_cast<void>(__VA_ARGS__); }                   \
   }
 
 std::vector<Mix> all_mixes() {
@@ -60,6 +60,9 @@ std::vector<Mix> all_mixes() {
       MIX(Accepts, gpu().masked_fill_(mask().cuda(), scalar())),
       MIX(Accepts, gpu().index_fill_(0, ids().cuda(), scalar())),
       MIX(Accepts, gpu().index_put_(list(ids().cuda()), scalar())),
+      MIX(Accepts, at::where(mask().cuda(), second(scalar()), gpu())),
+      MIX(Accepts, gpu().masked_fill_(mask().cuda(), second(scalar()))),
+      MIX(Accepts, gpu().index_put_({second(ids())}, gpu())),
       MIX(Refuses, gpu() + cpu({1})),
       MIX(Refuses, gpu() + second(scalar())),
       MIX(Refuses, cpu() + gpu({})),
@@ -81,9 +84,9 @@ std::vector<Mix> all_mixes() {
       MIX(Refuses, at::normal(gpu(), scalar())),
       MIX(Refuses, gpu().masked_fill_(mask()[0], 1)),
       MIX(Refuses, gpu().index_select(0, ids()[0])),
-      MIX(RefusesLate, gpu().addcmul(scalar(), gpu())),
-      MIX(RefusesLate, at::mse_loss(gpu({}), scalar())),
-      MIX(RefusesLate, gpu().lerp(scalar(), gpu())),
+      MIX(Refuses, gpu().addcmul(scalar(), gpu())),
+      MIX(Refuses, at::mse_loss(gpu({}), scalar())),
+      MIX(Refuses, gpu().lerp(scalar(), gpu())),
 
       MIX(Accepts, gpu().index({ids()})),
       MIX(Accepts, gpu().index({mask()})),

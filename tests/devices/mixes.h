@@ -11,8 +11,6 @@ struct Mix {
   enum class Answer : uint8_t {
     Accepts,
     Refuses,
-    /// The host's checks let it through, and the kernel's launcher does not.
-    RefusesLate,
     /// Refused although nothing is mixed: an argument must be on the CPU.
     WantsCpu,
   };

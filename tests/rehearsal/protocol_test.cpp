@@ -58,6 +58,7 @@ TEST_F(RehearsalProtocol, StreamsInterleaveInEveryOrder) {
     }
     for (int turn = 0; turn < 6; ++turn) rehearsal::step(streams[order >> turn & 1]);
     ASSERT_EQ(caught<IndexError>(check).later_errors(), 0);
+    synchronize(at::kCUDA);
     ASSERT_EQ(results[0].item<float>(), 0);
     ASSERT_EQ(results[1].item<float>(), 2);
   }
@@ -88,8 +89,8 @@ TEST_F(RehearsalProtocol, ADeadStreamThrowsAndKeepsEarlierErrors) {
     table.take(good);
     rehearsal::set_dead(stream, true);
     EXPECT_THROW(table.take(good), c10::Error);
+    EXPECT_EQ(cuda_status().state, CudaState::ContextKilled);
   }
-  EXPECT_EQ(cuda_status().state, CudaState::ContextKilled);
   EXPECT_THAT(caught<IndexError>(check).msg(), HasSubstr("a stream died"));
   EXPECT_NO_THROW(check());
   rehearsal::set_dead(stream, false);

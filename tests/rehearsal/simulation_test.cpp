@@ -6,6 +6,7 @@
 
 #include "examples/models/transformer.h"
 #include "examples/models/unet.h"
+#include "src/rehearsal/controls.h"
 #include "tests/support/fixture.h"
 
 namespace atguard::test {
@@ -59,12 +60,14 @@ TEST(RehearsalTraining, UNet) {
 }
 
 TEST(RehearsalTraining, Transformer) {
-  expect_cpu_losses([] { return Transformer{20, 8, 16}; },
-                    [](Transformer& model, c10::Device device) {
-                      const Tensor ids =
-                          at::randint(20, {4, 8}, at::device(device).dtype(at::kLong));
-                      return at::cross_entropy_loss(model(ids), ids.flatten());
-                    });
+  expect_cpu_losses(
+      [] {
+        return Transformer{20, 8, 16};
+      },
+      [](Transformer& model, c10::Device device) {
+        const Tensor ids = at::randint(20, {4, 8}, at::device(device).dtype(at::kLong));
+        return at::cross_entropy_loss(model(ids), ids.flatten());
+      });
 }
 
 TEST(RehearsalTraining, TransformerEncoderLayer) {
@@ -115,10 +118,54 @@ TEST(RehearsalDevice, SaysWhatItCannotSimulate) {
               HasSubstr("cannot simulate"));
 }
 
-TEST(RehearsalDeathTest, AHostReadFaults) {
+TEST(RehearsalDevice, HasTheSixteenBitKernelsThatOnlyCudaHas) {
+  const Tensor x = at::rand({1, 2, 2, 2}).to(at::kHalf);
+  const Tensor leaf = x.cuda().requires_grad_();
+  EXPECT_TRUE(same(at::avg_pool3d(leaf, 2), at::avg_pool3d(x.to(at::kFloat), 2).to(at::kHalf)));
+  const Tensor odds = leaf.softmax(1, at::kFloat);
+  EXPECT_TRUE(same(odds, x.softmax(1, at::kFloat)));
+  odds.square().sum().backward();
+  EXPECT_TRUE(leaf.grad().ne(0).any().item<bool>());
+  EXPECT_THROW(leaf.view({2, 4}).mm(odds.view({4, 2})), c10::Error);
+}
+
+TEST(RehearsalDevice, ALazyCloneIsSharedUntilItIsWritten) {
+  const Tensor x = at::ones({2}, at::kCUDA);
+  const Tensor clone = x._lazy_clone();
+  EXPECT_EQ(clone.sum().item<float>(), 2);
+  EXPECT_EQ(clone.const_data_ptr(), x.const_data_ptr());
+  clone.add_(1);
+  EXPECT_EQ(clone.sum().item<float>(), 4);
+  EXPECT_EQ(x.sum().item<float>(), 2);
+}
+
+TEST(RehearsalDevice, ACopyToPinnedMemoryCanStayQueued) {
+  const Tensor host = at::zeros({1}).pin_memory();
+  rehearsal::hold_back(true);
+  host.copy_(at::ones({1}, at::kCUDA), /*non_blocking=*/true);
+  EXPECT_EQ(host.item<float>(), 0);
+  synchronize(at::kCUDA);
+  EXPECT_EQ(host.item<float>(), 1);
+  rehearsal::hold_back(false);
+}
+
+TEST(RehearsalDevice, ACaptureRunsNothingAndABadReplayThrows) {
+  const Tensor index = at::zeros({1}, at::device(at::kCUDA).dtype(at::kLong));
+  const Tensor table = at::tensor({10.F, 20.F}).cuda();
+  Tensor read;
+  const std::function<void()> replay = capture([&] { read = table.take(index.add_(1)); });
+  EXPECT_EQ(index.item<int64_t>(), 0);
+  replay();
+  EXPECT_EQ(read.item<float>(), 20);
+  EXPECT_THAT(caught<c10::Error>(replay).msg(), HasSubstr("aten::take: out of range"));
+}
+
+TEST(RehearsalDeathTest, AHostReadDiesWithTheGpuAndTheLine) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  const Tensor x = at::ones({4}, at::kCUDA);
-  EXPECT_DEATH(std::cout << *x.data_ptr<float>(), "");
+  float* const to = at::ones({4}, at::kCUDA).data_ptr<float>();
+  const float* const from = at::ones({4}, c10::Device{"cuda:1"}).data_ptr<float>();
+  const std::string line = c10::str("simulation_test.cpp:", __LINE__ + 1);
+  EXPECT_DEATH(*to = *from, "memory of cuda:1.*" + line);
 }
 
 }  // namespace
