@@ -40,10 +40,8 @@ class OnDevice : public testing::TestWithParam<const char*> {
   const c10::Device device{std::string_view{GetParam()} == "cpu" ? "cpu" : "cuda:0"};
 };
 
-inline std::vector<const char*> gpus() { return {rehearsed() ? "rehearsal" : "cuda"}; }
-inline std::vector<const char*> all_devices() {
-  return rehearsed() ? gpus() : std::vector{"cpu", "cuda"};
-}
+inline std::vector<const char*> gpus() { return {"cuda"}; }
+inline std::vector<const char*> all_devices() { return {"cpu", "cuda"}; }
 
 // NOLINTBEGIN(bugprone-macro-parentheses): `name` is a type.
 #define ATGUARD_SUITE(name, devices)                           \

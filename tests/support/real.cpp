@@ -8,9 +8,7 @@
 
 namespace atguard::test {
 
-bool rehearsed() { return false; }
 int64_t waits() { return runtime_calls().waits; }
-void vary_thread_order(int64_t /*seed*/) {}
 
 #ifdef ATGUARD_CUDA
 std::function<void()> capture(const std::function<void()>& work) {
