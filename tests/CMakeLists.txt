@@ -71,7 +71,9 @@ if(ATGUARD_SIMULATED_RUNTIME)
   atguard_unify(atguard_rehearsed_tests devices/mixes.cpp ${runtime_sources})
   target_link_libraries(atguard_rehearsed_tests PRIVATE atguard_real_gpu atguard_runtime_calls)
   add_dependencies(atguard_tests atguard_rehearsal)
-  atguard_add_tests(Tests.cuda 2 "*/cuda"
+  # A test that kills a real context takes the rest of its process with it.
+  cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
+  atguard_add_tests(Tests.cuda ${cores} "*/cuda"
     "${CMAKE_CURRENT_SOURCE_DIR}/support/on-cuda" ${rehearsal} $<TARGET_FILE:atguard_tests>)
 else()
   # Here the rehearsal device has a backend of its own, so the bodies run again on that.
