@@ -5,15 +5,15 @@
 #include <cstring>
 
 #include "src/rehearsal/front_c10/parts.h"
+#include "src/rehearsal/machine/exclusive.h"
 #include "src/rehearsal/ops/front.h"
 #include "src/rehearsal/ops/gpus.h"
-#include "src/support/process_wide.h"
 
 namespace atguard::rehearsal {
 namespace {
 
 using c10::CachingDeviceAllocator::DeviceStats;
-using Usage = ProcessWide<std::array<DeviceStats, kGpus>>;
+using Usage = Exclusive<std::array<DeviceStats, kGpus>>;
 constexpr auto kAll = static_cast<size_t>(c10::CachingAllocator::StatType::AGGREGATE);
 
 class GpuAllocator final : public c10::DeviceAllocator {

@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <deque>
 
+#include "src/rehearsal/machine/exclusive.h"
 #include "src/rehearsal/machine/memory.h"
 #include "src/rehearsal/ops/front.h"
-#include "src/support/process_wide.h"
 
 namespace atguard::rehearsal {
 namespace {
@@ -27,7 +27,7 @@ struct Position {
   bool operator==(const Position&) const = default;
 };
 
-using Engines = ProcessWide<std::deque<std::pair<Position, at::mt19937>>>;
+using Engines = Exclusive<std::deque<std::pair<Position, at::mt19937>>>;
 
 at::mt19937 engine_at(Position position) {
   {

@@ -7,9 +7,9 @@
 #include <memory>
 
 #include "src/rehearsal/machine/controls.h"
+#include "src/rehearsal/machine/exclusive.h"
 #include "src/rehearsal/machine/failure.h"
 #include "src/rehearsal/machine/streams.h"
-#include "src/support/process_wide.h"
 
 namespace atguard::rehearsal {
 namespace {
@@ -49,7 +49,7 @@ struct Heap {
 void* allocate_memory(Memory kind, size_t bytes) {
   const int gpu = use_gpu(current_gpu());
   if (bytes == 0) return nullptr;
-  const ProcessWide<Heap> heap;
+  const Exclusive<Heap> heap;
   require(kind != Memory::Device || bytes <= kGpuBytes - heap->used_of(gpu), Code::OutOfMemory);
   void* host = nullptr;
   require(posix_memalign(&host, kAlignment, bytes) == 0, Code::OutOfMemory);
@@ -62,19 +62,18 @@ void* allocate_memory(Memory kind, size_t bytes) {
 
 void register_memory(void* start, size_t bytes) {
   require(start != nullptr && bytes != 0 && !gpu_of(start), Code::InvalidValue);
-  const ProcessWide<Heap> heap;
+  const Exclusive<Heap> heap;
   const auto [last, beyond] = heap->before(reinterpret_cast<uintptr_t>(start) + bytes - 1);
   require(last == nullptr || beyond + static_cast<int64_t>(bytes) <= 1, Code::AlreadyRegistered);
   heap->add({Memory::Registered, use_gpu(current_gpu()), start, bytes}, nullptr);
 }
 
 void release_memory(void* start) {
-  if (start == nullptr) return;
   std::shared_ptr<void> owner;
   {
-    const ProcessWide<Heap> heap;
+    const Exclusive<Heap> heap;
     auto entry = heap->blocks.extract(reinterpret_cast<uintptr_t>(start));
-    require(!entry.empty(), Code::InvalidValue);
+    if (entry.empty()) return;
     const Allocation& allocation = entry.mapped().allocation;
     if (allocation.kind == Memory::Device) heap->used[allocation.gpu] -= allocation.bytes;
     owner = std::move(entry.mapped().owner);
@@ -83,16 +82,16 @@ void release_memory(void* start) {
 }
 
 std::optional<Allocation> allocation_of(const void* address, size_t bytes) {
-  const ProcessWide<Heap> heap;
+  const Exclusive<Heap> heap;
   const auto [block, room] = heap->before(reinterpret_cast<uintptr_t>(address));
   if (room < 0 || static_cast<size_t>(room) < bytes) return std::nullopt;
   return block->allocation;
 }
 
 size_t bytes_in_use(int gpu) {
-  return ProcessWide<Heap> { } -> used_of(gpu); }
+  return Exclusive<Heap> { } -> used_of(gpu); }
 
 void set_full(bool full) {
-  ProcessWide<Heap> { } -> full = full; }
+  Exclusive<Heap> { } -> full = full; }
 
 }  // namespace atguard::rehearsal

@@ -8,9 +8,9 @@
 #include <set>
 #include <thread>
 
+#include "src/rehearsal/machine/exclusive.h"
 #include "src/rehearsal/machine/failure.h"
 #include "src/rehearsal/machine/graphs.h"
-#include "src/support/process_wide.h"
 
 namespace atguard::rehearsal {
 
@@ -73,7 +73,7 @@ struct Machine {
 };
 
 /// Work never runs, and is never destroyed, under this lock.
-using Locked = ProcessWide<Machine>;
+using Locked = Exclusive<Machine>;
 
 void run_until(Mark mark);
 /// Holds an object until the work that is queued on one stream has run.

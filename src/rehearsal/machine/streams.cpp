@@ -24,7 +24,7 @@ class Turn {
   struct Runner {};
 
   static inline constinit thread_local int depth = 0;
-  std::optional<ProcessWide<Runner>> lock_;
+  std::optional<Exclusive<Runner>> lock_;
 };
 
 void finish(Mark mark) {

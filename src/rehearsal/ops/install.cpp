@@ -9,24 +9,18 @@
 #include <map>
 #include <set>
 
+#include "src/rehearsal/machine/exclusive.h"
 #include "src/rehearsal/ops/faults.h"
 #include "src/rehearsal/ops/front.h"
 #include "src/rehearsal/ops/kernel.h"
+#include "src/rehearsal/ops/silence.h"
 #include "src/rehearsal/ops/standins.h"
-#include "src/support/process_wide.h"
 #include "src/support/stop.h"
 
 namespace atguard::rehearsal {
 namespace {
 
 using c10::DispatchKey;
-
-/// Replacing a kernel draws a warning.
-class Silence final : c10::WarningHandler {
-  void process(const c10::Warning& /*warning*/) override {}
-
-  c10::WarningUtils::WarningHandlerGuard guard_{this};
-};
 
 /// These are shared by all devices, yet branch into CUDA code of their own.
 bool runs_whole_on_cpu(const c10::OperatorName& name) {
@@ -120,7 +114,7 @@ class OtherKernels {
     if (!op || !op->hasKernelForDispatchKey(DispatchKey::CPU)) return nullptr;
 
     // An op can be defined again with another schema.
-    const ProcessWide<std::map<std::string, std::pair<c10::FunctionSchema, torch::Library>>> twins;
+    const Exclusive<std::map<std::string, std::pair<c10::FunctionSchema, torch::Library>>> twins;
     const std::string key = c10::toString(*name);
     if (const auto known = twins->find(key); known != twins->end()) {
       if (known->second.first == op->schema()) return nullptr;
@@ -153,7 +147,7 @@ class OtherKernels {
 
 void use_twins(bool on) {
   const Silence silence;
-  const ProcessWide<AtenKernels> kernels;
+  const Exclusive<AtenKernels> kernels;
   kernels->remove();
   if (on) kernels->install();
 }

@@ -6,9 +6,9 @@
 
 #include "src/rehearsal/loader.h"
 #include "src/rehearsal/machine/devices.h"
+#include "src/rehearsal/machine/exclusive.h"
 #include "src/rehearsal/runtime/functions.h"
 #include "src/rehearsal/runtime/oracle.h"
-#include "src/support/process_wide.h"
 
 namespace atguard::rehearsal {
 namespace {
@@ -32,7 +32,7 @@ constinit thread_local Errors errors;
 /// Programs keep these pointers.
 const char* lasting(const std::string& text) {
   struct Texts : std::set<std::string> {};
-  return ProcessWide<Texts> { } -> insert(text).first->c_str(); }
+  return Exclusive<Texts> { } -> insert(text).first->c_str(); }
 
 cudaError_t peek_at_last_error() { return static_cast<cudaError_t>(errors.last); }
 
@@ -82,7 +82,7 @@ cudaError_t status_of(void (*call)(void*), void* arguments) {
 CudaFailure refusal_of(const std::string& what) {
   struct Said : std::set<std::string> {};
   const std::string sentence = what + " cannot be simulated";
-  if (!is_oracle() && ProcessWide<Said> {} -> insert(what).second) {
+  if (!is_oracle() && Exclusive<Said> {} -> insert(what).second) {
     std::fprintf(stderr, "atguard: rehearsal: %s\n", sentence.c_str());
   }
   return CudaFailure{Code::NotSimulated, sentence};

@@ -3,8 +3,8 @@
 #include <map>
 #include <memory>
 
+#include "src/rehearsal/machine/exclusive.h"
 #include "src/rehearsal/machine/failure.h"
-#include "src/support/process_wide.h"
 
 namespace atguard::rehearsal {
 
@@ -39,7 +39,7 @@ class Handles {
     Table { } -> erase(handle); }
 
  private:
-  using Table = ProcessWide<std::map<Handle, Pointer>>;
+  using Table = Exclusive<std::map<Handle, Pointer>>;
 };
 
 }  // namespace atguard::rehearsal

@@ -5,9 +5,9 @@
 
 #include "src/rehearsal/machine/bodies.h"
 #include "src/rehearsal/machine/devices.h"
+#include "src/rehearsal/machine/exclusive.h"
 #include "src/rehearsal/runtime/functions.h"
 #include "src/rehearsal/runtime/oracle.h"
-#include "src/support/process_wide.h"
 
 namespace atguard::rehearsal {
 namespace {
@@ -15,11 +15,11 @@ namespace {
 constinit std::atomic<bool> skipping{false};
 
 struct Registered {
-  const char* name = "";
+  const char* name = "of unknown name";
   BodyReader read_body = nullptr;
 };
 /// By the address of the kernel's stub on the host.
-using Registry = ProcessWide<std::unordered_map<const void*, Registered>>;
+using Registry = Exclusive<std::unordered_map<const void*, Registered>>;
 
 void** register_binary() {
   static constinit void* handle = nullptr;

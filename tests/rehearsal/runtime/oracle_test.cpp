@@ -2,6 +2,7 @@
 #include <c10/util/ScopeExit.h>
 
 #include "src/rehearsal/controls.h"
+#include "src/rehearsal/ops/silence.h"
 #include "tests/devices/mixes.h"
 #include "tests/support/fixture.h"
 #include "tests/support/trials.h"
@@ -55,6 +56,7 @@ TEST(RehearsalOracle, OwnKernelsGiveCudasDtypesStridesAndRefusals) {
   }
 
   const auto oracle = with_cudas_host_code();
+  const rehearsal::Silence silence;
   int refusals = 0;
   for (const auto& [seed, trial] : trials) {
     const std::string stock = outcome(trial, trial.table);
