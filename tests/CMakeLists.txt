@@ -19,6 +19,9 @@ atguard_own_target(atguard_shared_tests)
 atguard_unify(atguard_shared_tests devices/mixes.cpp ${shared_sources})
 target_link_libraries(atguard_shared_tests PRIVATE atguard_test_settings)
 target_precompile_headers(atguard_shared_tests PRIVATE support/precompiled.h)
+# It expects a line in an inline function. GCC 12's libbacktrace loses that of one which directly
+# follows a function that another object file also defines.
+set_source_files_properties(devices/errors_test.cpp PROPERTIES COMPILE_OPTIONS -falign-functions=64)
 
 function(atguard_test_program name)
   add_executable(${name} ${ARGN})
