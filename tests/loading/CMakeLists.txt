@@ -45,6 +45,8 @@ expect_output(ModeUnknown "^atguard: [^\n]*lazy.*immediate, deferred and off\n$"
 expect_output(RehearsalLinked "^${announcement}caught .*read 12 on cuda:0" $<TARGET_FILE:linked_with_rehearsal>)
 expect_output(RehearsalAndAutoPreloaded "^${announcement}caught ${refusal}read 12 on cuda:0"
   LD_PRELOAD=${auto}:${rehearsal} ${plain})
+expect_output(RehearsalThroughOtherPrograms "^${announcement}caught .*read 12 on cuda:0"
+  LD_PRELOAD=${rehearsal} timeout 60 sh -c "true && ${plain}")
 expect_output(RehearsalTooLate "cannot take effect" $<TARGET_FILE:atguard_late> ${rehearsal})
 expect_output(AnotherLibTorch "for LibTorch ${ATGUARD_TORCH_VERSION}.* but LibTorch 2.3 is loaded"
   LD_PRELOAD=$<TARGET_FILE:atguard_other_version> ${with_auto})
