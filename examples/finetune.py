@@ -1,6 +1,6 @@
 """Fine-tunes distilgpt2 for a few steps on "cuda". The script knows nothing of atguard.
 
-Each run resumes from a checkpoint halfway, and must follow the losses of an unbroken one on the CPU.
+Each run resumes from a checkpoint halfway, and must match an unbroken one on the CPU.
 """
 
 import math

@@ -71,8 +71,8 @@ if(simulated_runtime)
   atguard_unify(atguard_rehearsal ${runtime_sources})
   target_include_directories(atguard_rehearsal SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
   target_compile_definitions(atguard_rehearsal PRIVATE ATGUARD_SIMULATED_RUNTIME
-    ATGUARD_REHEARSAL_DRIVER="libatguard_rehearsal_driver.so"
-    ATGUARD_REHEARSAL_NVML="libatguard_rehearsal_nvml.so")
+    ATGUARD_REHEARSAL_DRIVER="atguard_rehearsal_driver.so"
+    ATGUARD_REHEARSAL_NVML="atguard_rehearsal_nvml.so")
   target_link_libraries(atguard_rehearsal_ops PRIVATE
     CUDA::toolkit "${ATGUARD_TORCH_ROOT}/lib/libc10_cuda.so")
 
@@ -80,7 +80,8 @@ if(simulated_runtime)
   set(sonames libcuda.so.1 libnvidia-ml.so.1)
   foreach(file soname IN ZIP_LISTS files sonames)
     atguard_rehearsal_library(rehearsal_${file} runtime/${file}_entries.cpp)
-    set_target_properties(atguard_rehearsal_${file} PROPERTIES NO_SONAME ON)
+    # If its name began with lib, ldconfig would offer it to every program as NVIDIA's own.
+    set_target_properties(atguard_rehearsal_${file} PROPERTIES PREFIX "" NO_SONAME ON)
     target_link_options(atguard_rehearsal_${file} PRIVATE "LINKER:-soname,${soname}")
     list(APPEND parts atguard_rehearsal_${file})
   endforeach()

@@ -20,7 +20,7 @@ from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_flatten, tree_unflatten
 
 DEVICE_ERROR = re.compile(r"device|cuda:|cpu|is_cuda|cuda tensor|cuda\.\w+tensor", re.IGNORECASE)
-INCONCLUSIVE = re.compile(r"cannot be simulated|NOT_SUPPORTED|cu[A-Z]\w+ error")
+INCONCLUSIVE = re.compile(r"cannot be simulated|cu[A-Z]\w+ error")
 
 
 def verdict(call: Callable[[], object]) -> str:
@@ -81,11 +81,9 @@ def main() -> int:
     ctypes.CDLL("libatguard_rehearsal_ops.so").atguard_rehearsal_set_oracle(True)
     tally: collections.Counter[str] = collections.Counter()
     for name, call in calls.items():
-        print(name, file=open("/tmp/sim-last", "w"))
         real = verdict(call)
         if "unknown" in (real, rehearsed[name]):
             tally["inconclusive"] += 1
-            print("?", name, real, rehearsed[name])
         elif real == rehearsed[name]:
             tally["agree"] += 1
         else:

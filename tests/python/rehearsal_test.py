@@ -5,6 +5,7 @@ import ctypes
 import importlib.util
 import io
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -267,7 +268,7 @@ class Limits(unittest.TestCase):
         self.assertEqual(torch.ones(1, device="cuda").item(), 1)
 
     def test_cublas(self):
-        with self.assertRaisesRegex(RuntimeError, "CUBLAS_STATUS_NOT_SUPPORTED"):
+        with self.assertRaisesRegex(RuntimeError, "cuBLAS cannot be simulated"):
             torch.cuda.current_blas_handle()
 
     def test_the_driver(self):
@@ -277,7 +278,8 @@ class Limits(unittest.TestCase):
         self.assertIn(b"cuModuleLoadData cannot be simulated", text.value)
 
     def in_group(self, backend):
-        folder = self.enterContext(tempfile.TemporaryDirectory())
+        folder = tempfile.mkdtemp()
+        self.addCleanup(shutil.rmtree, folder)
         torch.distributed.init_process_group(
             backend, f"file://{folder}/store", world_size=1, rank=0
         )

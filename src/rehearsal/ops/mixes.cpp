@@ -23,6 +23,13 @@ constexpr Allowance kAllowances[] = {
      "bitwise_xor bitwise_left_shift bitwise_right_shift __lshift __rshift __ilshift __irshift "
      "logical_and logical_or logical_xor ",
      " self other exponent values ", Freedom::OneScalar},
+    {" special_chebyshev_polynomial_t special_chebyshev_polynomial_u "
+     "special_chebyshev_polynomial_v special_chebyshev_polynomial_w "
+     "special_shifted_chebyshev_polynomial_t special_shifted_chebyshev_polynomial_u "
+     "special_shifted_chebyshev_polynomial_v special_shifted_chebyshev_polynomial_w "
+     "special_hermite_polynomial_h special_hermite_polynomial_he special_laguerre_polynomial_l "
+     "special_legendre_polynomial_p ",
+     " x n ", Freedom::OneScalar},
     {" addcmul ", " tensor2 ", Freedom::OneScalar},
     {" lerp ", " weight ", Freedom::OneScalar},
     {" where ", " condition self other ", Freedom::Value},

@@ -60,7 +60,10 @@ int driver_error_string(cudaError_t error, const char** text) {
   return 0;
 }
 
-const char* nccl_last_error() { return "NCCL cannot be simulated by atguard's rehearsal device"; }
+// No handle to these libraries can exist, so each of their failures has this cause.
+const char* cublas_error() { return "cuBLAS cannot be simulated (rehearsed)"; }
+const char* cudnn_error() { return "cuDNN cannot be simulated (rehearsed)"; }
+const char* nccl_error() { return "NCCL cannot be simulated (rehearsed)"; }
 
 }  // namespace
 
@@ -117,7 +120,10 @@ Functions error_functions() {
           ATGUARD_PLAIN(cudaGetErrorString, error_string),
           ATGUARD_PLAIN(cuGetErrorName, driver_error_name),
           ATGUARD_PLAIN(cuGetErrorString, driver_error_string),
-          ATGUARD_PLAIN(ncclGetLastError, nccl_last_error)};
+          ATGUARD_PLAIN(cublasGetStatusString, cublas_error),
+          ATGUARD_PLAIN(_ZN2at4cuda4blas19_cublasGetErrorEnumE14cublasStatus_t, cublas_error),
+          ATGUARD_PLAIN(cudnnGetErrorString, cudnn_error),
+          ATGUARD_PLAIN(ncclGetLastError, nccl_error)};
 }
 
 }  // namespace atguard::rehearsal

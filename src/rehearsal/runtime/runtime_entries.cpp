@@ -16,4 +16,10 @@ ATGUARD_ENTRY(ncclGetUniqueId, 5)
 ATGUARD_ENTRY(ncclCommInitAll, 5)
 ATGUARD_ENTRY(ncclCommInitRank, 5)
 ATGUARD_ENTRY(ncclCommInitRankConfig, 5)
+
+// Their words for a failure. The mangled name is LibTorch's own function for cuBLAS's.
+ATGUARD_ENTRY(cublasGetStatusString, 0)
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+ATGUARD_ENTRY(_ZN2at4cuda4blas19_cublasGetErrorEnumE14cublasStatus_t, 0)
+ATGUARD_ENTRY(cudnnGetErrorString, 0)
 ATGUARD_ENTRY(ncclGetLastError, 0)

@@ -80,9 +80,7 @@ TEST(RehearsalOracle, CudaRefusesTheMixesThatTheTableSays) {
       mix.run();
     } catch (const c10::Error& error) {
       // The call has passed its checks if it gets as far as cuBLAS or a kernel compiled on demand.
-      const bool passed =
-          testing::Matches(testing::ContainsRegex("cannot be simulated|NOT_SUPP"))(error.msg());
-      if (!passed) objection = error.msg();
+      if (error.msg().find("cannot be simulated") == std::string::npos) objection = error.msg();
     }
     EXPECT_EQ(objection.empty(), mix.answer == Mix::Answer::Accepts) << mix.text << '\n'
                                                                      << objection;
