@@ -7,10 +7,9 @@ import math
 import sys
 import tempfile
 from pathlib import Path
-from typing import Any
 
 import torch
-from transformers import AutoModelForCausalLM, AutoTokenizer
+from transformers import AutoModelForCausalLM, AutoTokenizer, PreTrainedModel
 
 NAME = "distilbert/distilgpt2"
 STEPS = 4
@@ -23,12 +22,14 @@ ids = AutoTokenizer.from_pretrained(NAME)(text, return_tensors="pt").input_ids
 batches = ids[0, : STEPS * 2 * 32].view(STEPS, 2, 32)
 
 
-def load(source: str, device: str) -> tuple[Any, torch.optim.Optimizer]:
+def load(source: str, device: str) -> tuple[PreTrainedModel, torch.optim.Optimizer]:
     model = AutoModelForCausalLM.from_pretrained(source, **NO_DROPOUT).to(device).train()
     return model, torch.optim.AdamW(model.parameters(), lr=5e-5, fused=True)
 
 
-def resume(model: Any, optimizer: torch.optim.Optimizer) -> tuple[Any, torch.optim.Optimizer]:
+def resume(
+    model: PreTrainedModel, optimizer: torch.optim.Optimizer
+) -> tuple[PreTrainedModel, torch.optim.Optimizer]:
     with tempfile.TemporaryDirectory() as folder:
         model.save_pretrained(folder)
         torch.save(optimizer.state_dict(), f"{folder}/optimizer.pt")

@@ -123,6 +123,7 @@ Functions error_functions() {
           ATGUARD_PLAIN(cublasGetStatusString, cublas_error),
           ATGUARD_PLAIN(_ZN2at4cuda4blas19_cublasGetErrorEnumE14cublasStatus_t, cublas_error),
           ATGUARD_PLAIN(cudnnGetErrorString, cudnn_error),
+          ATGUARD_PLAIN(ncclGetErrorString, nccl_error),
           ATGUARD_PLAIN(ncclGetLastError, nccl_error)};
 }
 
