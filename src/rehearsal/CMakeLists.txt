@@ -52,7 +52,7 @@ function(write_entries file text pattern)
   list(REMOVE_DUPLICATES names)
   # It asks nothing of a GPU, and returns no error code.
   list(REMOVE_ITEM names cudaCreateChannelDesc)
-  list(TRANSFORM names REPLACE ".+" "ATGUARD_ENTRY(\\0, 801)\n")
+  list(TRANSFORM names REPLACE ".+" "ATGUARD_ENTRY(\\0, 801)  // NOLINT(bugprone-reserved-identifier)\n")
   string(JOIN "" entries ${names})
   file(CONFIGURE OUTPUT ${file} CONTENT "${entries}")
 endfunction()

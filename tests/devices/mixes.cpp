@@ -24,11 +24,11 @@ void add_into(Tensor out) { at::add_out(out, gpu(), gpu()); }
 
 }  // namespace
 
-#define MIX(verdict, ...)                                                         \
-  Mix {                                                                           \
-#__VA_ARGS__, Mix::Answer::verdict,                                           \
-        std::string_view{#__VA_ARGS__ }.find("second") != std::string_view::npos, \
-                         [] { static_cast<void>(__VA_ARGS__); }                   \
+#define MIX(verdict, ...)                                                        \
+  Mix {                                                                          \
+    #__VA_ARGS__, Mix::Answer::verdict,                                          \
+        std::string_view{#__VA_ARGS__}.find("second") != std::string_view::npos, \
+        [] { static_cast<void>(__VA_ARGS__); }                                   \
   }
 
 std::vector<Mix> all_mixes() {

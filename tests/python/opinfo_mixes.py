@@ -70,7 +70,7 @@ def main() -> int:
     # No cuDNN path can run, and the twins take ATen's own too.
     torch.backends.cudnn.set_flags(False)
 
-    calls = {}
+    calls: dict[str, Callable[[], object]] = {}
     for op in op_db:
         if not options.ops or op.name in options.ops:
             try:

@@ -60,14 +60,12 @@ TEST(RehearsalTraining, UNet) {
 }
 
 TEST(RehearsalTraining, Transformer) {
-  expect_cpu_losses(
-      [] {
-        return Transformer{20, 8, 16};
-      },
-      [](Transformer& model, c10::Device device) {
-        const Tensor ids = at::randint(20, {4, 8}, at::device(device).dtype(at::kLong));
-        return at::cross_entropy_loss(model(ids), ids.flatten());
-      });
+  expect_cpu_losses([] { return Transformer{20, 8, 16}; },
+                    [](Transformer& model, c10::Device device) {
+                      const Tensor ids =
+                          at::randint(20, {4, 8}, at::device(device).dtype(at::kLong));
+                      return at::cross_entropy_loss(model(ids), ids.flatten());
+                    });
 }
 
 TEST(RehearsalTraining, TransformerEncoderLayer) {

@@ -60,8 +60,7 @@ void Machine::unsafe_call() {
 
 CaptureMode exchange_capture_mode(CaptureMode mode) { return std::exchange(this_mode, mode); }
 
-void unsafe_call() {
-  Locked { } -> unsafe_call(); }
+void unsafe_call() { Locked{}->unsafe_call(); }
 
 void begin_capture(Stream stream, CaptureMode mode) {
   require(stream.id != 0, Code::CaptureUnsupported);

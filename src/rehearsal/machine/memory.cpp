@@ -88,10 +88,8 @@ std::optional<Allocation> allocation_of(const void* address, size_t bytes) {
   return block->allocation;
 }
 
-size_t bytes_in_use(int gpu) {
-  return Exclusive<Heap> { } -> used_of(gpu); }
+size_t bytes_in_use(int gpu) { return Exclusive<Heap>{}->used_of(gpu); }
 
-void set_full(bool full) {
-  Exclusive<Heap> { } -> full = full; }
+void set_full(bool full) { Exclusive<Heap>{}->full = full; }
 
 }  // namespace atguard::rehearsal

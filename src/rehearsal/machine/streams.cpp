@@ -111,8 +111,7 @@ Stream create_stream(int gpu, StreamOptions options) {
   return stream;
 }
 
-StreamOptions options_of(Stream stream) {
-  return Locked { } -> queues[stream].options; }
+StreamOptions options_of(Stream stream) { return Locked{}->queues[stream].options; }
 
 void enqueue(Stream stream, Work work) {
   Mark end{stream, 0};
@@ -197,11 +196,10 @@ void keep_for_queued_work(Stream stream, std::shared_ptr<void> object) {
   if (!queue.items.empty()) queue.items.back().kept.push_back(std::move(object));
 }
 
-size_t queued_work(Stream stream) {
-  return Locked { } -> queues[stream].items.size(); }
+size_t queued_work(Stream stream) { return Locked{}->queues[stream].items.size(); }
 
 bool run_next(Stream stream) {
-  const Mark next{stream, Locked{} -> live(stream).done + 1};
+  const Mark next{stream, Locked{}->live(stream).done + 1};
   const Turn turn;
   return run_one(next);
 }
@@ -216,17 +214,14 @@ void set_dead(Stream stream, bool dead) {
 }
 
 bool any_stream_is_dead() {
-  return std::ranges::any_of(
-      Locked {} -> queues, [](const auto& entry) { return entry.second.dead; });
+  return std::ranges::any_of(Locked{}->queues, [](const auto& entry) { return entry.second.dead; });
 }
 
 void hold_back(bool on) {
-  Locked {
-    } -> holding = on;
+  Locked{}->holding = on;
   for (int gpu = 0; gpu < kGpus; ++gpu) catch_up_gpu(gpu);
 }
 
-int64_t host_waits() {
-  return Locked { } -> waits; }
+int64_t host_waits() { return Locked{}->waits; }
 
 }  // namespace atguard::rehearsal

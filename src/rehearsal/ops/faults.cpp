@@ -84,7 +84,7 @@ void on_fault(int signal, siginfo_t* fault, void* context) {
 }  // namespace
 
 void explain_host_reads() {
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = on_fault;
   action.sa_flags = SA_SIGINFO | SA_ONSTACK;
   for (size_t i = 0; i < kFaults.size(); ++i) sigaction(kFaults[i], &action, &earlier_handlers[i]);

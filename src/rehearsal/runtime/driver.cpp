@@ -27,7 +27,7 @@ struct Driver<CUresult(Arguments...), Body> {
 };
 
 #define ATGUARD_DRIVER(name, body) \
-  Function { #name, reinterpret_cast < void*>(&Driver <decltype(::name), body>::call) }
+  Function { #name, reinterpret_cast<void*>(&Driver<decltype(::name), body>::call) }
 
 void already_started(unsigned /*flags*/) {}
 

@@ -32,7 +32,8 @@ constinit thread_local Errors errors;
 /// Programs keep these pointers.
 const char* lasting(const std::string& text) {
   struct Texts : std::set<std::string> {};
-  return Exclusive<Texts> { } -> insert(text).first->c_str(); }
+  return Exclusive<Texts>{}->insert(text).first->c_str();
+}
 
 cudaError_t peek_at_last_error() { return static_cast<cudaError_t>(errors.last); }
 
@@ -85,7 +86,7 @@ cudaError_t status_of(void (*call)(void*), void* arguments) {
 CudaFailure refusal_of(const std::string& what) {
   struct Said : std::set<std::string> {};
   const std::string sentence = what + " cannot be simulated";
-  if (!is_oracle() && Exclusive<Said> {} -> insert(what).second) {
+  if (!is_oracle() && Exclusive<Said>{}->insert(what).second) {
     std::fprintf(stderr, "atguard: rehearsal: %s\n", sentence.c_str());
   }
   return CudaFailure{Code::NotSimulated, sentence};

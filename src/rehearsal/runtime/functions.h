@@ -41,10 +41,10 @@ struct Simulated<cudaError_t(Arguments...), Body> {
 };
 
 #define ATGUARD_SIMULATED(name, body) \
-  Function { #name, reinterpret_cast < void*>(&Simulated <decltype(::name), body>::call) }
+  Function { #name, reinterpret_cast<void*>(&Simulated<decltype(::name), body>::call) }
 /// For a body that reports for itself.
 #define ATGUARD_PLAIN(name, body) \
-  Function { #name, reinterpret_cast < void*>(&(body)) }
+  Function { #name, reinterpret_cast<void*>(&(body)) }
 
 /// The place for a result.
 template <class T>

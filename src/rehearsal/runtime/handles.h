@@ -17,8 +17,7 @@ class Handles {
 
   static Handle add(Pointer object) {
     const Handle handle = handle_of(object.get());
-    Table {
-      } -> emplace(handle, std::move(object));
+    Table{}->emplace(handle, std::move(object));
     return handle;
   }
 
@@ -36,7 +35,8 @@ class Handles {
   static void remove(Handle handle) {
     // The object outlives the lock.
     const Pointer object = at(handle);
-    Table { } -> erase(handle); }
+    Table{}->erase(handle);
+  }
 
  private:
   using Table = Exclusive<std::map<Handle, Pointer>>;

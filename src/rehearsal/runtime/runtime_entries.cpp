@@ -1,9 +1,7 @@
 // Every function of the CUDA runtime, and the first call that a user of each CUDA library makes.
 #include "src/rehearsal/runtime/entry.h"
 
-// NOLINTBEGIN(bugprone-reserved-identifier)
 #include "runtime_entries.inc"
-// NOLINTEND(bugprone-reserved-identifier)
 
 ATGUARD_ENTRY(cublasCreate_v2, 15)
 ATGUARD_ENTRY(cublasLtCreate, 15)
