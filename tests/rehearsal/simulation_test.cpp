@@ -158,12 +158,16 @@ TEST(RehearsalDevice, ACaptureRunsNothingAndABadReplayThrows) {
   EXPECT_THAT(caught<c10::Error>(replay).msg(), HasSubstr("aten::take: out of range"));
 }
 
+// A sanitizer's own check would fault first.
+[[gnu::no_sanitize_address]] void copy_on_host(float* to, const float* from) { *to = *from; }
+constexpr int kLineOfCopy = __LINE__ - 1;
+
 TEST(RehearsalDeathTest, AHostReadDiesWithTheGpuAndTheLine) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   float* const to = at::ones({4}, at::kCUDA).data_ptr<float>();
   const float* const from = at::ones({4}, c10::Device{"cuda:1"}).data_ptr<float>();
-  const std::string line = c10::str("simulation_test.cpp:", __LINE__ + 1);
-  EXPECT_DEATH(*to = *from, "memory of cuda:1.*" + line);
+  EXPECT_DEATH(copy_on_host(to, from),
+               c10::str("memory of cuda:1.*simulation_test.cpp:", kLineOfCopy));
 }
 
 }  // namespace
