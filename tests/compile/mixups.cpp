@@ -40,3 +40,15 @@ void mix(const TensorOn<Cuda>& gpu, atguard::ModuleOn<Cuda, Layer*>& layer) {
   sum = gpu.to<Cuda>();
 #endif
 }
+
+/// An entry that has one meaning, or in case `kCase` a bare None.
+template <int kCase>
+std::conditional_t<kCase == WRONG, std::nullopt_t, at::indexing::TensorIndex> none() {
+  return at::indexing::None;
+}
+
+void subscript(const at::Tensor& x, const at::Tensor& i) {
+  atguard::index(x, {none<13>(), i});
+  atguard::index_put_(x, {i, none<14>()}, x);
+  atguard::index_put_(x, {none<15>(), i}, 1);
+}

@@ -115,7 +115,17 @@ TEST_P(DropIn, SubscriptsMeanWhatTheyDoInATen) {
   const Tensor i = longs({1, -1});
   EXPECT_TRUE(same(atguard::index(x, {1, Slice(1, None), i}), x.index({1, Slice(1, None), i})));
   EXPECT_TRUE(same(atguard::index(x, {None, "...", i}), x.index({None, "...", i})));
-  EXPECT_TRUE(same(atguard::index(x, {std::nullopt, i}), at::index(x, {std::nullopt, i})));
+  EXPECT_TRUE(same(atguard::index(x, {TensorIndex(None), i}), x.index({None, i})));
+  EXPECT_TRUE(same(atguard::index(x, {std::optional<Tensor>{}, i}), at::index(x, {None, i})));
+  EXPECT_TRUE(
+      same(atguard::index_put(x, {None, i}, x[0][0]), at::index_put(x, {None, i}, x[0][0])));
+  EXPECT_TRUE(same(atguard::index_put_(x.clone(), {None, i}, x[0][0], /*accumulate=*/true),
+                   at::index_put(x, {None, i}, x[0][0], /*accumulate=*/true)));
+  EXPECT_TRUE(same(atguard::index_put_(x.clone(), {TensorIndex(None), i}, 1),
+                   x.clone().index_put_({None, i}, 1)));
+  const Tensor row = x[0][0].view({1, 1, 1, 1, 5});
+  EXPECT_TRUE(same(atguard::index_put_(x.clone(), {i}, row), x.clone().index_put_({i}, row)));
+  EXPECT_TRUE(same(atguard::index(x, {i[0] > 0, i}), x.index({i[0] > 0, i})));
   EXPECT_TRUE(same(atguard::index(x, {x > 0.5}), x.index({x > 0.5})));
   EXPECT_TRUE(same(atguard::index(x, {i.cpu()}), x.index({i})));
   EXPECT_TRUE(same(atguard::index(x, std::vector<TensorIndex>{2, i}), x.index({2, i})));

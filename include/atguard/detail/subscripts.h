@@ -5,8 +5,6 @@
 #include <atguard/detail/checked.h>
 #include <c10/util/SmallVector.h>
 
-#include <algorithm>
-
 namespace atguard::detail {
 
 using IndexList = c10::List<std::optional<at::Tensor>>;
@@ -28,25 +26,26 @@ struct Subscript {
   TensorIndex index;
 };
 
-/// A list of tensors and nullopt means what it does to at::index, where nullopt takes a whole
-/// dimension. Any other list means what it does to Tensor::index.
+/// An entry that both at::index and Tensor::index take.
+template <class T>
+concept SharedEntry = AnyIndex<T> || std::is_same_v<T, std::nullopt_t>;
+
+/// Entries that at::index takes mean what they do there, where nullopt takes a whole dimension.
+/// Any others mean what they do to Tensor::index, where it adds one.
 template <class D>
 class Subscripts {
  public:
   Subscripts(const IndexList& list) : list_(list) {}
   Subscripts(c10::ArrayRef<TensorIndex> indices) : indices_(indices.begin(), indices.end()) {}
   Subscripts(const std::vector<TensorIndex>& indices) : indices_(indices.begin(), indices.end()) {}
-  Subscripts(std::initializer_list<Subscript<D>> entries) {
-    const auto plain = [](const Subscript<D>& entry) {
-      return entry.index.is_tensor() || entry.index.is_none();
-    };
-    if (!std::all_of(entries.begin(), entries.end(), plain)) {
-      for (const Subscript<D>& entry : entries) indices_.push_back(entry.index);
-      return;
-    }
-    list_.emplace().reserve(entries.size());
-    for (const auto& [index] : entries) {
-      list_->push_back(index.is_none() ? MaybeTensor{} : index.tensor());
+  template <class... Entries>
+    requires(std::is_constructible_v<Subscript<D>, const Entries&> && ...)
+  Subscripts(const Entries&... entries) {
+    if constexpr (((SharedEntry<Entries> || std::is_same_v<Entries, MaybeTensor>) && ...)) {
+      list_.emplace().reserve(sizeof...(entries));
+      (add_to_list(Subscript<D>{entries}.index), ...);
+    } else {
+      (indices_.push_back(Subscript<D>{entries}.index), ...);
     }
   }
 
@@ -58,21 +57,25 @@ class Subscripts {
 
   at::Tensor read(const at::Tensor& self, Site site) const {
     const Scope scope{site, indices_};
-    return list_ ? at::_ops::index_Tensor::call(self, *list_) : self.index(indices_);
+    if (!list_) return self.index(indices_);
+    return has_flag_ ? self.index(as_indices()) : at::_ops::index_Tensor::call(self, *list_);
   }
 
   at::Tensor& write(at::Tensor& self, const at::Tensor& values, bool accumulate, Site site) const {
     const Scope scope{site, indices_};
     if (!list_ && !accumulate) return self.index_put_(indices_, values);
-    return at::_ops::index_put_::call(self, list("accumulate"), values, accumulate);
+    if (accumulate) return at::_ops::index_put_::call(self, list("accumulate"), values, true);
+    if (has_flag_) return self.index_put_(as_indices(), values);
+    // Tensor::index_put_ drops the leading dimensions of length 1, which may be too many.
+    const bool surplus = values.dim() > 0 && values.sym_size(0) == 1;
+    return at::_ops::index_put_::call(
+        self, *list_,
+        surplus ? values.view_symint(at::indexing::slicePrefix1sSize(values.sym_sizes())) : values,
+        false);
   }
 
   at::Tensor& write(at::Tensor& self, const at::Scalar& value, Site site) const {
-    auto indices = indices_;
-    for (size_t i = 0; list_ && i < list_->size(); ++i) {
-      const MaybeTensor entry = list_->get(i);
-      indices.push_back(entry && entry->defined() ? TensorIndex{*entry} : at::indexing::Slice{});
-    }
+    const auto indices = as_indices();
     const Scope scope{site, indices};
     return self.index_put_(indices, value);
   }
@@ -85,11 +88,46 @@ class Subscripts {
   }
 
  private:
+  void add_to_list(const TensorIndex& index) {
+    if (index.is_none()) return list_->push_back(MaybeTensor{});
+    const at::Tensor& tensor = index.tensor();
+    has_flag_ |= tensor.defined() && tensor.dim() == 0 &&
+                 (tensor.scalar_type() == at::kBool || tensor.scalar_type() == at::kByte);
+    list_->push_back(tensor);
+  }
+
+  c10::SmallVector<TensorIndex, 2> as_indices() const {
+    auto indices = indices_;
+    for (size_t i = 0; list_ && i < list_->size(); ++i) {
+      const MaybeTensor entry = list_->get(i);
+      indices.push_back(entry && entry->defined() ? TensorIndex{*entry} : at::indexing::Slice{});
+    }
+    return indices;
+  }
+
   std::optional<IndexList> list_;
+  /// The list has a 0-dim mask, to which only Tensor::index gives a meaning.
+  bool has_flag_ = false;
   c10::SmallVector<TensorIndex, 2> indices_;
+};
+
+/// For a drop-in that stands both for a function of at:: and for a method of Tensor.
+template <class D>
+struct UnambiguousSubscripts : Subscripts<D> {
+  template <class... Entries>
+    requires std::is_constructible_v<Subscripts<D>, const Entries&...>
+  UnambiguousSubscripts(const Entries&... entries) : Subscripts<D>(entries...) {
+    static_assert(
+        !((SharedEntry<Entries> && ...) && (std::is_same_v<Entries, std::nullopt_t> || ...)),
+        "atguard: among tensors alone, None (nullopt) takes a whole dimension in at::index but "
+        "adds one in Tensor::index. Write {Slice(), i} to take it, or {TensorIndex(None), i} to "
+        "add one");
+  }
 };
 
 template <class Self>
 using SubscriptsOf = Subscripts<KindOf<Self>>;
+template <class Self>
+using UnambiguousSubscriptsOf = UnambiguousSubscripts<KindOf<Self>>;
 
 }  // namespace atguard::detail

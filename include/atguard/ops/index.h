@@ -10,7 +10,7 @@
 namespace atguard {
 
 template <AnyTensor Self>
-auto index(const Self& self, const detail::SubscriptsOf<Self>& indices,
+auto index(const Self& self, const detail::UnambiguousSubscriptsOf<Self>& indices,
            Site site = Site::current()) {
   return detail::invoke_typed(
       site, [&](const at::Tensor& table) { return indices.read(table, site); }, self);
@@ -33,7 +33,7 @@ auto index_put(const Self& self, const detail::SubscriptsOf<Self>& indices,
 
 template <AnyTensor Self>
 decltype(auto) index_put_(const Self& self, const detail::SubscriptsOf<Self>& indices,
-                          const AnyTensor auto& values, bool accumulate = false,
+                          const AnyTensor auto& values, bool accumulate,
                           Site site = Site::current()) {
   const auto put = [&](at::Tensor& table, const at::Tensor& source) -> at::Tensor& {
     return indices.write(table, source, accumulate, site);
@@ -42,7 +42,13 @@ decltype(auto) index_put_(const Self& self, const detail::SubscriptsOf<Self>& in
 }
 
 template <AnyTensor Self>
-decltype(auto) index_put_(const Self& self, const detail::SubscriptsOf<Self>& indices,
+decltype(auto) index_put_(const Self& self, const detail::UnambiguousSubscriptsOf<Self>& indices,
+                          const AnyTensor auto& values, Site site = Site::current()) {
+  return atguard::index_put_(self, indices, values, /*accumulate=*/false, site);
+}
+
+template <AnyTensor Self>
+decltype(auto) index_put_(const Self& self, const detail::UnambiguousSubscriptsOf<Self>& indices,
                           const at::Scalar& value, Site site = Site::current()) {
   return detail::checked(
       site, [&](at::Tensor& table) -> at::Tensor& { return indices.write(table, value, site); },
