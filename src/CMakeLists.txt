@@ -14,8 +14,8 @@ find_path(ATGUARD_BACKTRACE_INCLUDE backtrace.h HINTS "${gcc_dir}/include" REQUI
 
 file(GLOB_RECURSE headers CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/include/*.h")
 file(GLOB sources CONFIGURE_DEPENDS
-  checked/*.cpp cpu/*.cpp device/*.cpp diagnosis/*.cpp guard/*.cpp hooks/*.cpp plan/*.cpp
-  queue/*.cpp rules/*.cpp runtime/*.cpp)
+  auto/auto.cpp checked/*.cpp cpu/*.cpp device/*.cpp diagnosis/*.cpp guard/*.cpp hooks/*.cpp
+  plan/*.cpp queue/*.cpp rules/*.cpp runtime/*.cpp)
 
 add_library(atguard SHARED ${sources})
 atguard_library(atguard atguard)
@@ -46,9 +46,21 @@ if(ATGUARD_CUDA)
   set_target_properties(atguard PROPERTIES CUDA_RUNTIME_LIBRARY None)
 endif()
 
-add_library(atguard_auto SHARED auto/auto.cpp)
+add_library(atguard_auto SHARED auto/load.cpp)
 atguard_library(atguard_auto auto)
 atguard_keep_linked(atguard_auto auto)
-target_link_libraries(atguard_auto PUBLIC atguard)
+add_dependencies(atguard_auto atguard)
+target_compile_definitions(atguard_auto PRIVATE ATGUARD_CUDA=$<BOOL:${ATGUARD_CUDA}>)
+target_compile_options(atguard_auto PRIVATE -fno-exceptions)
+target_link_options(atguard_auto PRIVATE LINKER:--as-needed)
+target_include_directories(atguard_auto PUBLIC
+  "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>" "$<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>")
+# A program gets atguard's headers and library, but only the C++ standard that LibTorch asks for.
+target_link_libraries(atguard_auto
+  PRIVATE ${CMAKE_DL_LIBS} INTERFACE $<LINK_ONLY:atguard::atguard> atguard::libtorch)
+file(READ "${ATGUARD_TORCH_CONFIG}" torch_config)
+if(torch_config MATCHES "CXX_STANDARD ([0-9]+)")
+  target_compile_features(atguard_auto INTERFACE cxx_std_${CMAKE_MATCH_1})
+endif()
 
 add_subdirectory(rehearsal)

@@ -1,4 +1,6 @@
-// libatguard_auto.so: one Guard from load to exit.
+// The Guard of libatguard_auto.so.
+#include "src/auto/auto.h"
+
 #include <atguard/guard.h>
 
 #include <algorithm>
@@ -17,13 +19,19 @@ std::optional<Guard> guard_from_environment() {
   if (mode == "off") return std::nullopt;
   if (mode.empty() || mode == "immediate") return std::optional<Guard>{std::in_place};
   if (mode != "deferred") {
-    stop(c10::str("ATGUARD_MODE is \"", given, "\"; valid values are immediate, deferred and off"));
+    stop_or_raise(
+        c10::str("ATGUARD_MODE is \"", given, "\"; valid values are immediate, deferred and off")
+            .c_str());
+    // A library loads only once, so a second try must not find the checks off.
+    return std::optional<Guard>{std::in_place};
   }
   return std::optional<Guard>{std::in_place, Options{.mode = Mode::Deferred}};
 }
 
-const std::optional<Guard> guard = guard_from_environment();
-const bool prompt = guard && (detail::throw_promptly(*guard), true);
-
 }  // namespace
 }  // namespace atguard
+
+void atguard_hold_guard() {
+  static const std::optional<atguard::Guard> guard = atguard::guard_from_environment();
+  if (guard) atguard::detail::throw_promptly(*guard);
+}

@@ -2,7 +2,6 @@
 
 #include <backtrace.h>
 #include <c10/util/Type.h>
-#include <dlfcn.h>
 #include <fmt/format.h>
 #include <torch/csrc/autograd/function.h>
 
@@ -10,6 +9,7 @@
 #include <unordered_map>
 
 #include "src/guard/settings.h"
+#include "src/support/libraries.h"
 #include "src/support/process_wide.h"
 
 namespace atguard {
@@ -90,12 +90,11 @@ class Symbols {
   }
 
   std::optional<std::string> look_up(void* address) {
-    Dl_info module{};
-    const std::string_view library = dladdr(address, &module) != 0 ? module.dli_fname : "";
+    const std::string_view library = library_of(address);
     // Python's own traceback has the line.
-    if (file_name(library).starts_with("libtorch_python")) return "";
-    if (starts_with_any(file_name(library), {"libatguard", "libtorch", "libc10", "libc.", "libgomp",
-                                             "libstdc++", "libasan", "libtsan"})) {
+    if (library.starts_with("libtorch_python")) return "";
+    if (starts_with_any(library, {"libatguard", "libtorch", "libc10", "libc.", "libgomp",
+                                  "libstdc++", "libasan", "libtsan"})) {
       return std::nullopt;
     }
     if (state_ == nullptr) state_ = backtrace_create_state(nullptr, 0, ignore, nullptr);

@@ -24,7 +24,20 @@ add_executable(own_fmt own_fmt.cpp)
 target_link_libraries(own_fmt atguard::auto atguard::rehearsal fmt::fmt)
 target_compile_options(own_fmt PRIVATE -Werror)
 
+# One program built the usual LibTorch way, in LibTorch's own C++ standard, and one that links auto.
+file(READ "${ATGUARD_TORCH_CONFIG}" torch_config)
+string(REGEX MATCH "CXX_STANDARD ([0-9]+)" standard "${torch_config}")
+add_executable(usual usual.cpp)
+add_executable(usual_with_auto usual.cpp)
+target_link_libraries(usual atguard::libtorch)
+target_link_libraries(usual_with_auto atguard::auto)
+set_target_properties(usual usual_with_auto PROPERTIES
+  CXX_STANDARD ${CMAKE_MATCH_1} COMPILE_DEFINITIONS STANDARD=${CMAKE_MATCH_1})
+
 enable_testing()
+add_test(NAME preloaded COMMAND env LD_PRELOAD=$<TARGET_FILE:atguard::auto> timeout 60 $<TARGET_FILE:usual>)
+add_test(NAME linked COMMAND usual_with_auto)
+set_tests_properties(preloaded linked PROPERTIES PASS_REGULAR_EXPRESSION "^shell 0, atguard::IndexError")
 add_test(NAME app COMMAND app WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 add_test(NAME own_fmt COMMAND own_fmt)
 set_tests_properties(app PROPERTIES PASS_REGULAR_EXPRESSION "atguard::IndexError.*evaluated")

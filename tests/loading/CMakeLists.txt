@@ -21,6 +21,14 @@ target_link_libraries(atguard_late PRIVATE
 set_target_properties(atguard_late PROPERTIES BUILD_RPATH $<TARGET_FILE_DIR:atguard>)
 add_dependencies(atguard_late atguard)
 
+add_executable(atguard_host host.cpp)
+atguard_own_target(atguard_host)
+target_link_libraries(atguard_host PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(atguard_host PRIVATE LINKER:--as-needed)
+set_target_properties(atguard_unmodified PROPERTIES POSITION_INDEPENDENT_CODE ON)
+add_library(atguard_plugin MODULE)
+target_link_libraries(atguard_plugin PRIVATE atguard_unmodified)
+
 add_library(atguard_other_version MODULE other_version.cpp)
 
 # The command may start with NAME=value. No real GPU takes part, so stock ops may fail safely.
@@ -38,6 +46,11 @@ set(announcement "atguard: rehearsal: [^\n]*simulated[^\n]*\n")
 
 expect_output(AutoLinked "^caught ${refusal}read 12" ${with_auto})
 expect_output(AutoPreloaded "^caught ${refusal}read 12" LD_PRELOAD=${auto} ${plain})
+expect_output(AutoThroughOtherPrograms "^caught ${refusal}read 12"
+  LD_PRELOAD=${auto} timeout 60 sh -c "true && ${plain}")
+expect_output(AutoBeforeLibTorch "^caught ${refusal}read 12"
+  LD_PRELOAD=${auto} $<TARGET_FILE:atguard_host> $<TARGET_FILE:atguard_plugin>)
+expect_output(AutoWithoutLibTorch "^loaded:\n$" ATGUARD_MODE=lazy LD_PRELOAD=${auto} $<TARGET_FILE:atguard_host>)
 expect_output(WithoutDebugInformation "\n  at main\n" $<TARGET_FILE:without_lines>)
 expect_output(ModeOff "^caught index 3 is out of bounds" ATGUARD_MODE=Off ${with_auto})
 expect_output(ModeDeferredLogs "^${refusal}read 0 on cpu\nread 12" ATGUARD_MODE=DEFERRED ${with_auto})
