@@ -6,6 +6,7 @@
 
 #include <cmath>
 
+#include "src/diagnosis/stock_type.h"
 #include "src/guard/settings.h"
 #include "src/rules/demands.h"
 
@@ -37,6 +38,9 @@ Wording wording_of(Meaning meaning) {
       return {"indices", "the size is {size}"};
     case Meaning::Pivot:
       return {"pivots", "{table} has {size} rows"};
+    case Meaning::Mapped:
+      return {"indices", "{table} has {size} rows",
+              "{argument} sends indices{position} to {value}"};
     case Meaning::Probability:
       return {"values", "it must be a probability"};
     case Meaning::Weight:
@@ -57,6 +61,17 @@ Wording wording_of(Meaning meaning) {
     case Meaning::Step:
       return {"steps", "indices must rise within a row",
               "{argument}{position} is followed by a step of {value}"};
+    case Meaning::Unpaired:
+      return {"pivots", "negative pivots must come in adjacent pairs"};
+    case Meaning::Rank:
+      return {"", "{table} calls for {size}", "{argument} has {value} dimensions"};
+    case Meaning::Length:
+      return {"", "{table} calls for {size}", "dimension {dim} of {argument} has size {value}"};
+    case Meaning::Count:
+      return {"", "{table} calls for {size}", "{argument} has {value} entries"};
+    case Meaning::Remainder:
+      return {"", "it must be made of whole blocks of {size}",
+              "{argument} leaves a remainder of {value}"};
     case Meaning::Assertion:
       break;
   }
@@ -107,7 +122,11 @@ std::string valid_values(const Subject& subject, const detail::Facts::Numbers& n
   const std::string low = spell(numbers.legal_low, subject.dtype);
   std::string text = fmt::format("{} to {}", low, spell(numbers.legal_high, subject.dtype));
   if (limit.range.high < limit.range.low) text = "none";
-  if (limit.range.high == kUnbounded || std::isinf(numbers.legal_high)) text = "at least " + low;
+  // An upper bound that only keeps a sum from overflowing is named only to a value above it.
+  const bool technical = limit.size == kUnbounded && numbers.value < numbers.legal_low;
+  if (limit.range.high == kUnbounded || std::isinf(numbers.legal_high) || technical) {
+    text = "at least " + low;
+  }
   if (limit.range.exempts && !at::isFloatingType(subject.dtype)) {
     text +=
         fmt::format(", or {} {}", limit.meaning == Meaning::Class ? "ignore_index" : "padding_idx",
@@ -182,6 +201,13 @@ int item_as_written(const Check& check) {
   return nearest < 0 ? check.item : nearest;
 }
 
+StockType stock_type_of(const Failure& failure) {
+  const Limit& limit = failure.subject.limit;
+  const kernels::Finding& found = failure.finding;
+  const bool stock_wraps = limit.wraps && found.bad_low >= -limit.size && found.bad_high < 0;
+  return stock_wraps ? StockType::Runtime : limit.stock;
+}
+
 }  // namespace
 
 Subject::Subject(const Check& check)
@@ -214,7 +240,7 @@ Diagnosis diagnose(const Failure& failure) {
   if (!facts.hint.empty()) message += "\n  hint: " + facts.hint;
   if (!facts.site.empty()) message += "\n  at " + facts.site;
   return {index ? Diagnosis::Type::Index : Diagnosis::Type::Value, std::move(message),
-          std::move(facts)};
+          std::move(facts), stock_type_of(failure)};
 }
 
 std::string_view Diagnosis::headline() const {
@@ -223,8 +249,8 @@ std::string_view Diagnosis::headline() const {
 }
 
 void Diagnosis::raise() const {
-  if (type == Type::Index) throw IndexError{message, facts};
-  if (type == Type::Value) throw ValueError{message, facts};
+  if (type == Type::Index) throw_in_place_of(stock, IndexError{message, facts});
+  if (type == Type::Value) throw_in_place_of(stock, ValueError{message, facts});
   throw c10::Error{message};
 }
 

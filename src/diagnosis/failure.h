@@ -42,6 +42,7 @@ struct Diagnosis {
   Type type;
   std::string message;
   detail::Facts facts;
+  StockType stock = StockType::Runtime;
 
   /// The message's first line, less the name of its type.
   std::string_view headline() const;

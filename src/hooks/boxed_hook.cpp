@@ -3,6 +3,7 @@
 #include <list>
 
 #include "src/checked/run.h"
+#include "src/checked/wrapped.h"
 #include "src/diagnosis/devices.h"
 #include "src/guard/settings.h"
 #include "src/support/tensors_in.h"
@@ -73,7 +74,7 @@ class BoxedHook final : public c10::OperatorKernel {
   BoxedHook(const Op& op, Entry entry) : op_(op), entry_(entry) {}
 
   void operator()(const c10::OperatorHandle& handle, c10::DispatchKeySet keys, Stack* stack) const {
-    const c10::DispatchKeySet next = keys_after(entry_, keys);
+    const c10::DispatchKeySet next = keys_after(op_, entry_, keys);
     const size_t count = op_.keys.size();
     if (!checks_on() ||
         (op_.rule == nullptr && !on_several_devices(torch::jit::last(*stack, count)))) {
@@ -98,7 +99,30 @@ class BoxedHook final : public c10::OperatorKernel {
   Entry entry_;
 };
 
+class WrapperHook final : public c10::OperatorKernel {
+ public:
+  WrapperHook(const Op& op, c10::DispatchKey key)
+      : op_(op), wrapper_(op.handle.getComputedKernelForDispatchKey(key)) {}
+
+  void operator()(const c10::OperatorHandle& handle, c10::DispatchKeySet keys, Stack* stack) const {
+    if (checks_on()) {
+      std::vector<Arg> views(op_.keys.size());
+      check_through_wrappers(
+          BoxedCall{op_, keys, *stack, torch::jit::last(*stack, views.size()), views});
+    }
+    wrapper_.callBoxed(handle, keys, stack);
+  }
+
+ private:
+  const Op& op_;
+  c10::SafeKernelFunction wrapper_;
+};
+
 }  // namespace
+
+torch::CppFunction wrapper_hook(const Op& op, c10::DispatchKey key) {
+  return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<WrapperHook>(op, key));
+}
 
 torch::CppFunction boxed_hook(const Op& op, Entry entry) {
   return torch::CppFunction::makeFromBoxedFunctor(std::make_unique<BoxedHook>(op, entry));

@@ -16,13 +16,23 @@ enum class Entry : uint8_t {
   Composite,
 };
 
-inline c10::DispatchKeySet keys_after(Entry entry, c10::DispatchKeySet keys) {
-  constexpr c10::DispatchKeySet kBackends{c10::DispatchKeySet::FULL_AFTER,
-                                          c10::DispatchKey::BackendSelect};
+/// A program's own CPU or CUDA kernel for a composite op takes the place of the op's parts.
+inline bool has_whole_kernel(const Op& op, c10::DispatchKeySet keys) {
+  const bool cuda = keys.has_backend(c10::BackendComponent::CUDABit);
+  return keys.has_any(c10::autograd_dispatch_keyset) && op.overrides.of_op(cuda) &&
+         op.handle.hasKernelForDispatchKey(cuda ? c10::DispatchKey::CUDA : c10::DispatchKey::CPU);
+}
+
+inline c10::DispatchKeySet keys_after(const Op& op, Entry entry, c10::DispatchKeySet keys) {
+  if (entry == Entry::BelowAutograd) return keys & kBackends;
   // The dispatcher files a composite kernel under the empty set too.
-  return entry == Entry::Composite ? c10::DispatchKeySet{} : keys & kBackends;
+  return has_whole_kernel(op, keys) ? keys & c10::after_autograd_keyset : c10::DispatchKeySet{};
 }
 
 torch::CppFunction boxed_hook(const Op& op, Entry entry);
+
+/// For the key of a transform or a mode, which may take a composite op apart before any other hook
+/// sees it. Checks the call, and hands it to the kernel that `key` has now.
+torch::CppFunction wrapper_hook(const Op& op, c10::DispatchKey key);
 
 }  // namespace atguard

@@ -16,7 +16,7 @@
 namespace atguard {
 
 Op::Op(const c10::OperatorHandle& handle, const Rule* rule, std::string name)
-    : handle(handle), rule(rule), name(std::move(name)) {
+    : handle(handle), rule(rule), name(std::move(name)), overrides(handle) {
   for (const c10::Argument& argument : handle.schema().arguments()) {
     if (argument.alias_info() != nullptr && argument.alias_info()->isWrite()) {
       written.push_back(static_cast<int>(keys.size()));
@@ -29,18 +29,22 @@ namespace {
 
 using c10::DispatchKey;
 
-void require_matching_libtorch() {
+bool require_matching_libtorch() {
   const uint64_t loaded = aoti_torch_abi_version();
   const uint64_t major = loaded >> 56;
   const uint64_t minor = loaded >> 48 & 0xFF;
-  if (major == TORCH_VERSION_MAJOR && minor == TORCH_VERSION_MINOR) return;
-  stop(c10::str("this build is for LibTorch ", TORCH_VERSION, ", but LibTorch ", major, '.', minor,
-                " is loaded. Build atguard against the LibTorch that the program uses."));
+  if (major == TORCH_VERSION_MAJOR && minor == TORCH_VERSION_MINOR) return true;
+  stop_or_raise(c10::str("this build is for LibTorch ", TORCH_VERSION, ", but LibTorch ", major,
+                         '.', minor,
+                         " is loaded. Build atguard against the LibTorch that the program uses.")
+                    .c_str());
+  return false;
 }
 
 struct Listing {
   const Rule* rule;
   bool composite;
+  bool parts_check;
 };
 
 /// By qualified name, without the overload.
@@ -49,9 +53,11 @@ std::map<std::string, Listing> listed_ops() {
   for (const Rule& rule : all_rules()) {
     std::istringstream names{std::string{rule.ops}};
     for (std::string name; names >> name;) {
-      const bool composite = name.starts_with('+');
+      const bool parts_check = name.starts_with('~');
+      const bool composite = parts_check || name.starts_with('+');
       if (composite) name.erase(0, 1);
-      listed[name.find(':') == std::string::npos ? "aten::" + name : name] = {&rule, composite};
+      listed[name.find(':') == std::string::npos ? "aten::" + name : name] = {&rule, composite,
+                                                                              parts_check};
     }
   }
   return listed;
@@ -87,19 +93,20 @@ bool minds_boxing(const c10::OperatorName& name) {
 class Hooks {
  public:
   Hooks() {
-    require_matching_libtorch();
+    if (!require_matching_libtorch()) return;
     install_observers();
     const std::map<std::string, Listing> listed = listed_ops();
     for (const c10::OperatorName& name : c10::Dispatcher::singleton().getAllOpNames()) {
       const auto handle = c10::Dispatcher::singleton().findSchema(name);
       if (!handle) continue;
+      const auto found = listed.find(name.name);
       const bool composite =
           handle->hasKernelForDispatchKey(DispatchKey::CompositeImplicitAutograd) &&
-          !handle->hasKernelForDispatchKey(DispatchKey::CPU);
-      const auto found = listed.find(name.name);
+          (!handle->hasKernelForDispatchKey(DispatchKey::CPU) ||
+           (found != listed.end() && is_overridden(*handle, DispatchKey::CPU)));
       if (found != listed.end() && found->second.composite == composite &&
           has_tensor_to_check(handle->schema())) {
-        guard(*handle, *found->second.rule, composite);
+        guard(*handle, found->second);
       } else if (name.name.starts_with("aten::") && !composite && !minds_boxing(name) &&
                  !handle->hasKernelForDispatchKey(DispatchKey::BackendSelect) &&
                  count_tensors(handle->schema()) >= 2) {
@@ -113,15 +120,26 @@ class Hooks {
   const std::deque<Op>& ops() const { return ops_; }
 
  private:
-  void guard(const c10::OperatorHandle& handle, const Rule& rule, bool composite) {
+  void guard(const c10::OperatorHandle& handle, const Listing& listing) {
+    const Rule& rule = *listing.rule;
     const char* suffix = handle.operator_name().name.ends_with('_') ? "_" : "";
-    const Op& op = ops_.emplace_back(handle, &rule, std::string{rule.name} + suffix);
-    if (composite) {
+    Op& op = ops_.emplace_back(handle, &rule, std::string{rule.name} + suffix);
+    op.composite = listing.composite;
+    if (op.composite && !listing.parts_check) {
+      op.without_work = &idle_ops_.emplace_back(
+          c10::Dispatcher::singleton().findSchemaOrThrow("aten::alias", ""), &rule, op.name);
+      for (const DispatchKey key :
+           {DispatchKey::FuncTorchDynamicLayerFrontMode, DispatchKey::Python}) {
+        put(op, key, wrapper_hook(op, key));
+      }
+    }
+    if (op.composite) {
       // Outside inference mode a composite op never gets as far as BackendSelect.
       hook(op, DispatchKey::AutogradCPU, Entry::Composite);
       hook(op, DispatchKey::AutogradCUDA, Entry::Composite);
     }
-    if (!handle.hasKernelForDispatchKey(DispatchKey::BackendSelect)) {
+    if (!handle.hasKernelForDispatchKey(DispatchKey::BackendSelect) ||
+        is_overridden(handle, DispatchKey::BackendSelect)) {
       return hook(op, DispatchKey::BackendSelect, Entry::BelowAutograd);
     }
     // A sparse constructor uses that key itself. It has no backend kernels, so those keys are free.
@@ -133,16 +151,23 @@ class Hooks {
   }
 
   void hook(const Op& op, DispatchKey key, Entry entry) {
+    std::optional<torch::CppFunction> typed = typed_hook(op, entry);
+    put(op, key, typed ? std::move(*typed) : boxed_hook(op, entry));
+  }
+
+  /// A kernel that the program has put at that key stays.
+  void put(const Op& op, DispatchKey key, torch::CppFunction kernel) {
+    if (op.handle.hasKernelForDispatchKey(key)) return;
     const std::string name = c10::toString(op.handle.operator_name());
     const std::string space = name.substr(0, name.find(':'));
     torch::Library& library =
         libraries_.try_emplace({space, key}, torch::Library::IMPL, space, key, __FILE__, __LINE__)
             .first->second;
-    std::optional<torch::CppFunction> typed = typed_hook(op, entry);
-    library.impl(name.c_str(), typed ? std::move(*typed) : boxed_hook(op, entry));
+    library.impl(name.c_str(), std::move(kernel));
   }
 
   std::deque<Op> ops_;
+  std::deque<Op> idle_ops_;
   std::map<std::pair<std::string, DispatchKey>, torch::Library> libraries_;
 };
 

@@ -9,9 +9,7 @@
 namespace atguard {
 namespace {
 
-c10::DispatchKeySet below(c10::DispatchKeySet keys) {
-  return keys_after(Entry::BelowAutograd, keys);
-}
+c10::DispatchKeySet below(c10::DispatchKeySet keys) { return keys & kBackends; }
 
 // A value that the host has read comes after the summary of any call that it depends on.
 

@@ -71,7 +71,7 @@ class TypedHook<Return(Args...)> final {
       : op_(op), entry_(entry), redispatch_(redispatch) {}
 
   Return operator()(c10::DispatchKeySet keys, Args... args) const {
-    const c10::DispatchKeySet next = keys_after(entry_, keys);
+    const c10::DispatchKeySet next = keys_after(op_, entry_, keys);
     try {
       if (op_.rule == nullptr || !checks_on()) return redispatch_(next, args...);
       const std::array<Arg, sizeof...(Args)> views{view_of(args)...};

@@ -12,11 +12,17 @@
 #include <string_view>
 #include <vector>
 
+#include "src/rules/overrides.h"
+
 namespace atguard {
 
 using at::Tensor;
 using IndexList = c10::List<std::optional<Tensor>>;
 struct Rule;
+
+/// The keys below the one at which most hooks sit.
+inline constexpr c10::DispatchKeySet kBackends{c10::DispatchKeySet::FULL_AFTER,
+                                               c10::DispatchKey::BackendSelect};
 
 /// The name of an argument in ATen's schema, hashed while compiling.
 struct Name {
@@ -44,7 +50,15 @@ struct Op {
   std::vector<uint64_t> keys;
   /// The positions of the arguments that it writes to.
   std::vector<int> written;
+  Overrides overrides;
+  /// It only calls other ops.
+  bool composite = false;
+  /// For a composite op whose parts would miss a bad value: an op of the same name and rule that
+  /// takes one tensor and does nothing.
+  const Op* without_work = nullptr;
 
+  /// It makes a sparse tensor of its arguments.
+  bool is_sparse() const { return handle.operator_name().name.find("sparse") != std::string::npos; }
   bool in_place() const { return !written.empty() && written.front() == 0; }
 };
 

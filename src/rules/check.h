@@ -21,6 +21,7 @@ enum class Meaning : uint8_t {
   Offset,
   Size,
   Pivot,
+  Mapped,
   // These raise ValueError.
   Probability,
   Weight,
@@ -31,10 +32,18 @@ enum class Meaning : uint8_t {
   Selected,
   GroupSize,
   Step,
+  Unpaired,
+  Rank,
+  Length,
+  Count,
+  Remainder,
   Assertion,
 };
 
 enum class Order : uint8_t { Any, Rising, RisingFromZero };
+
+/// The type of error that stock ATen raises on the CPU, by its name in Python.
+enum class StockType : uint8_t { Runtime, Index, Value, Type, NotImplemented };
 
 struct Limit {
   Meaning meaning;
@@ -47,6 +56,8 @@ struct Limit {
   Order order = Order::Any;
   /// ATen would wrap negative values, whether or not the options allow it.
   bool wraps = false;
+  /// For a value outside the range. Runtime also where stock raises nothing.
+  StockType stock = StockType::Runtime;
 };
 
 struct Check {

@@ -4,14 +4,39 @@
 namespace atguard::legal {
 namespace {
 
-void demand_rows(Demands& demands) {
+void demand_rows_of_table(Demands& demands, bool index_error) {
   const bool named_weight = demands.call.find("weight") != nullptr;
   const Name table = named_weight ? Name{"weight"} : Name{"self"};
   const Tensor& weight = demands.call.tensor(table);
   if (weight.dim() == 0) return;
-  if (Check* check = demands.integers("indices", below(Meaning::Row, weight.size(0), 0), table)) {
-    check->table_name = "weight";
+  const Limit limit = with_index_error(below(Meaning::Row, weight.size(0), 0), index_error);
+  if (Check* check = demands.integers("indices", limit, table)) check->table_name = "weight";
+}
+
+void demand_rows(Demands& demands) {
+  const Tensor* weight = demands.call.find("weight");
+  demand_rows_of_table(demands, /*index_error=*/weight == nullptr || weight->numel() != 0);
+}
+
+/// A pruned quantized table is addressed through a map, unless that is a lone 0. Only the CPU has
+/// such tables.
+const Tensor* pruning_map(const Call& call) {
+  const Tensor* map = call.find("compressed_indices_mapping");
+  if (map == nullptr || call.number("pruned_weights") == 0 || !map->is_cpu()) return nullptr;
+  return map->numel() == 1 && !map->is_nonzero() ? nullptr : map;
+}
+
+void demand_mapped_rows(Demands& demands, const Tensor& map) {
+  const Tensor& indices = demands.call.tensor("indices");
+  const Tensor& weight = demands.call.tensor("weight");
+  constexpr Name kMap = "compressed_indices_mapping";
+  if (demands.integers("indices", below(Meaning::Row, map.numel()), kMap) == nullptr ||
+      map.numel() == 0 || weight.dim() == 0 || !indices.is_cpu()) {
+    return;
   }
+  const Tensor rows = map.take(indices.to(at::kLong).clamp(0, map.numel() - 1));
+  demands.derived(kMap, rows, between(Meaning::Mapped, -1, weight.size(0) - 1, weight.size(0)),
+                  "weight");
 }
 
 void demand_gradient_rows(Demands& demands) {
@@ -22,15 +47,33 @@ void demand_gradient_rows(Demands& demands) {
   demands.integers("indices", limit, "weight");
 }
 
+/// Each index belongs to a bag, whose row of the gradient ATen reads unchecked.
+void demand_bag_numbers(Demands& demands, const Tensor& grad) {
+  const Call& call = demands.call;
+  const int64_t count = call.tensor("indices").numel();
+  const Tensor* offsets = call.find("offsets");
+  if (grad.dim() < 2 || !demands.sizes("grad", {kAny, kAny}, "weight")) return;
+  if (call.tensor("offset2bag").numel() > 0 || offsets == nullptr) {
+    const Limit one_each =
+        with_index_error(exactly(Meaning::Count, count), call.find("weight") == nullptr);
+    if (demands.count("offset2bag", call.tensor("offset2bag").numel(), one_each, "indices")) {
+      demands.integers("offset2bag", below(Meaning::Row, grad.size(0)), "grad");
+    }
+  } else if (offsets->dim() == 1) {
+    // The CPU's forward may save no numbers. Then every offset is taken to start a bag.
+    Check* surplus = demands.derived("offsets", offsets->slice(0, grad.size(0)),
+                                     exactly(Meaning::Total, count), "indices");
+    if (surplus != nullptr) surplus->harmless.reset();
+  }
+}
+
 void demand_bags(Demands& demands) {
   constexpr int64_t kMaxMode = 2;
   const Call& call = demands.call;
-  // A pruned quantized table is addressed through a map.
-  if (const Tensor* map = call.find("compressed_indices_mapping");
-      map != nullptr && call.number("pruned_weights") != 0 && map->numel() > 1) {
-    demands.integers("indices", below(Meaning::Row, map->numel()), "compressed_indices_mapping");
+  if (const Tensor* map = pruning_map(call)) {
+    demand_mapped_rows(demands, *map);
   } else if (call.find("weight") != nullptr) {
-    demand_rows(demands);
+    demand_rows_of_table(demands, /*index_error=*/false);
   } else {
     const int64_t count = call.number("num_weights");
     demands.integers("indices", below(Meaning::Row, count), "weight");
@@ -40,6 +83,14 @@ void demand_bags(Demands& demands) {
   }
   demands.integers("offsets", offsets_into(call.tensor("indices").numel(), Order::RisingFromZero),
                    "indices");
+  // ATen puts the indices into the first bag even if there is none. It refuses a missing end
+  // itself.
+  const int64_t end = call.number("include_last_offset");
+  if (const Tensor* offsets = call.find("offsets");
+      offsets != nullptr && offsets->numel() >= end && call.tensor("indices").numel() > 0) {
+    demands.count("offsets", offsets->numel(), at_least(Meaning::Count, 1 + end), "a bag");
+  }
+  if (const Tensor* grad = call.find("grad")) demand_bag_numbers(demands, *grad);
 }
 
 }  // namespace

@@ -46,7 +46,8 @@ void demand_subscripts(Demands& demands) {
       dim += index->dim();
       continue;
     }
-    const Limit limit = demands.wrapping(Meaning::Dimension, self.size(dim), dim);
+    if (!is_index_type(*index)) return demands.checks.clear();
+    const Limit limit = with_index_error(demands.wrapping(Meaning::Dimension, self.size(dim), dim));
     if (Check* check = demands.derived("indices", *index, limit)) check->item = item;
     ++dim;
   }
@@ -58,19 +59,45 @@ void demand_subscripts(Demands& demands) {
   if (nothing_indexed) demands.checks.clear();
 }
 
-template <bool kEvenIfEmpty, bool kWraps = false>
+// Whether stock ATen raises IndexError for an index along `dim`, which depends on the kernel that
+// it picks on the CPU.
+bool never(const Call& /*call*/, const Tensor& /*self*/, int64_t /*dim*/) { return false; }
+bool unless_empty(const Call& /*call*/, const Tensor& self, int64_t /*dim*/) {
+  return self.numel() != 0;
+}
+
+bool as_index_select(const Call& call, const Tensor& self, int64_t dim) {
+  if (self.dim() <= 1) return true;
+  const Tensor* out = call.find("out");
+  return self.numel() != 0 && (dim != 1 || (out != nullptr && !out->is_contiguous()));
+}
+
+bool as_index_reduce(const Call& call, const Tensor& self, int64_t /*dim*/) {
+  return self.numel() != 0 || call.number("include_self") != 0;
+}
+
+bool as_index_add(const Call& call, const Tensor& self, int64_t dim) {
+  if (self.dim() <= 1) return true;
+  const bool scatters =
+      (dim == 0 || dim == self.dim() - 1) && call.tensor("index").scalar_type() == at::kLong &&
+      self.scalar_type() != at::kComplexHalf && call.arg("alpha").scalar->equal(1);
+  return !scatters && self.numel() != 0;
+}
+
+template <auto kRaisesIndexError, bool kEvenIfEmpty, bool kWraps = false>
 void demand_along_dim(Demands& demands) {
   const Tensor& self = demands.call.tensor("self");
   const std::optional<int64_t> dim = wrapped_dim(self, demands.call.number("dim"));
   if (!dim || (!kEvenIfEmpty && slices_are_empty(self, *dim))) return;
   const int64_t size = extent(self, *dim);
-  demands.integers("index", kWraps ? demands.wrapping(Meaning::Dimension, size, *dim)
-                                   : below(Meaning::Dimension, size, *dim));
+  const Limit limit = kWraps ? demands.wrapping(Meaning::Dimension, size, *dim)
+                             : below(Meaning::Dimension, size, *dim);
+  demands.integers("index", with_index_error(limit, kRaisesIndexError(demands.call, self, *dim)));
 }
 
 void demand_flat(Demands& demands) {
-  demands.integers("index",
-                   demands.wrapping(Meaning::Element, demands.call.tensor("self").numel()));
+  const int64_t count = demands.call.tensor("self").numel();
+  demands.integers("index", with_index_error(demands.wrapping(Meaning::Element, count)));
 }
 
 void demand_broadcast_along(Demands& demands) {
@@ -112,7 +139,9 @@ void demand_mask_count(Demands& demands) {
 }
 
 void demand_repeats(Demands& demands) {
-  Check* each = demands.integers("repeats", between(Meaning::Amount, 0, kUnbounded));
+  // ATen trusts their sum, which must not overflow.
+  const int64_t most = kUnbounded / std::max<int64_t>(demands.call.tensor("repeats").numel(), 1);
+  Check* each = demands.integers("repeats", between(Meaning::Amount, 0, most, kUnbounded));
   const std::optional<int64_t> total = demands.call.arg("output_size").number;
   if (each == nullptr || !total) return;
   each->harmless_last = total;
@@ -133,10 +162,13 @@ void demand_one_hot(Demands& demands) {
 }  // namespace
 
 const Legal subscripts{demand_subscripts, "each index in [-n, n)"};
-const Legal along_dim{demand_along_dim<true>, "index in [0, n)"};
-const Legal selection{demand_along_dim<true>, "index in [0, n), even if the slices are empty"};
-const Legal slices{demand_along_dim<false>, "index in [0, n)"};
-const Legal wrapped_slices{demand_along_dim<false, true>, "index in [-n, n)"};
+const Legal along_dim{demand_along_dim<never, true>, "index in [0, n)"};
+const Legal selection{demand_along_dim<as_index_select, true>,
+                      "index in [0, n), even if the slices are empty"};
+const Legal slices{demand_along_dim<unless_empty, false>, "index in [0, n)"};
+const Legal reduced_slices{demand_along_dim<as_index_reduce, false>, "index in [0, n)"};
+const Legal added_slices{demand_along_dim<as_index_add, false>, "index in [0, n)"};
+const Legal wrapped_slices{demand_along_dim<unless_empty, false, true>, "index in [-n, n)"};
 const Legal flat{demand_flat, "index in [-numel, numel)"};
 const Legal broadcast_along{demand_broadcast_along,
                             "indices in [-n, n); without a dim, in [0, numel)"};

@@ -6,8 +6,8 @@
 namespace atguard::legal {
 
 // indexing.cpp
-extern const Legal subscripts, along_dim, selection, slices, wrapped_slices, flat, broadcast_along;
-extern const Legal mask_count, repeats, one_hot;
+extern const Legal subscripts, along_dim, selection, slices, added_slices, reduced_slices;
+extern const Legal wrapped_slices, flat, broadcast_along, mask_count, repeats, one_hot;
 // embedding.cpp
 extern const Legal rows, gradient_rows, bags;
 // losses.cpp

@@ -9,10 +9,21 @@ void demand_unpool(Demands& demands) {
   if (plane > 0) demands.integers("indices", below(Meaning::Plane, plane), "output");
 }
 
+/// ATen's backward takes the gradient's batch size on trust, and often the other sizes too.
+bool demand_pooled_shapes(Demands& demands, const Tensor& self, int64_t dims) {
+  // Fractional pooling refuses a gradient that lacks a dimension itself.
+  const bool fractional = demands.call.position("output_size") >= 0;
+  if (fractional && demands.call.tensor("grad_output").dim() < self.dim()) return false;
+  at::DimVector shape(self.sizes());
+  std::fill(shape.end() - dims, shape.end(), kAny);
+  return demands.sizes("grad_output", shape, "self") &&
+         demands.sizes("indices", demands.call.tensor("grad_output").sizes(), "grad_output");
+}
+
 template <int64_t kDims, int64_t kLowest = 0>
 void demand_input_plane(Demands& demands) {
   const Tensor& self = demands.call.tensor("self");
-  if (self.dim() < kDims) return;
+  if (self.dim() < kDims || !demand_pooled_shapes(demands, self, kDims)) return;
   const int64_t plane = c10::multiply_integers(self.sizes().slice(self.dim() - kDims));
   demands.integers("indices", between(Meaning::Plane, kLowest, plane - 1, plane));
 }

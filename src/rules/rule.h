@@ -34,7 +34,8 @@ struct Rule {
   /// The name that users know.
   const char* name;
   /// ATen's names, separated by spaces. Every overload with a kernel of its own is hooked.
-  /// One that only calls other ops is hooked if marked with a `+`, so that errors use its name.
+  /// One that only calls other ops is hooked if marked: with a `+` if they would miss a bad value,
+  /// or with a `~` only so that errors use its name.
   std::string_view ops;
   const Legal& legal;
   OwnKernel kernel{};

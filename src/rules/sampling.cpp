@@ -6,13 +6,14 @@ namespace {
 
 void demand_weights(Demands& demands) {
   const Tensor& self = demands.call.tensor("self");
+  if (!self.is_floating_point() || self.element_size() == 1) return;
   demands.floats("self", self, Meaning::Weight, {.without_top = true});
   if (demands.checks.empty() || self.dim() == 0) return;
-  // Only this path of ATen divides by the sum.
-  const bool normalizes =
-      demands.call.number("replacement") != 0 && demands.call.number("num_samples") > 1;
-  const at::ScalarType wide = self.scalar_type() == at::kDouble ? at::kDouble : at::kFloat;
-  demands.floats("self", self.sum(-1, /*keepdim=*/false, wide), Meaning::WeightSum,
+  // On this path CUDA's kernel divides by the sum, in the input's own dtype, and asserts if that
+  // has overflowed.
+  const bool normalizes = self.is_cuda() && demands.call.number("replacement") != 0 &&
+                          demands.call.number("num_samples") > 1;
+  demands.floats("self", self.sum(-1), Meaning::WeightSum,
                  {.without_zero = true, .without_top = normalizes});
 }
 

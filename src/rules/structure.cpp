@@ -4,11 +4,29 @@
 namespace atguard::legal {
 namespace {
 
+/// ATen compares only the ranks, and only in forward.
+bool demand_segment_shapes(Demands& demands, const Tensor& data, int64_t axis) {
+  const bool offsets = demands.call.find("offsets") != nullptr;
+  const bool forward = demands.call.find("grad") == nullptr;
+  const Name name = offsets ? Name{"offsets"} : Name{"lengths"};
+  const Tensor* splits = demands.call.find(name);
+  if (splits == nullptr || splits->dim() == 0 || (forward && splits->dim() != axis + 1))
+    return false;
+  at::DimVector shape(data.sizes());
+  shape[axis] = kAny;
+  if (!demands.sizes(name, at::IntArrayRef{shape}.slice(0, axis + 1), "data")) return false;
+  if (forward) return true;
+  shape[axis] = splits->size(axis) - (offsets ? 1 : 0);
+  return demands.count(name, shape[axis] + 1, at_least(Meaning::Count, 1), "data") &&
+         demands.sizes("grad", shape, name) && demands.sizes("output", shape, name);
+}
+
 void demand_segments(Demands& demands) {
   const Call& call = demands.call;
   const Tensor& data = call.tensor("data");
   const std::optional<int64_t> axis = wrapped_dim(data, call.number("axis"));
   if (!axis || data.dim() == 0) return;
+  if (!demand_segment_shapes(demands, data, *axis)) return;
   const int64_t size = data.size(*axis);
   if (call.find("offsets") != nullptr) {
     demands.integers("offsets", offsets_into(size, Order::Rising), "data");
@@ -29,11 +47,13 @@ void demand_groups(Demands& demands) {
   if (a.dim() < 2 || b.dim() < 2 || (a.dim() > 2 && b.dim() > 2)) return;
   const bool splits_rows = b.dim() > 2;
   const bool splits_columns = a.dim() > 2;
-  const int64_t size = splits_columns ? b.size(1) : a.size(splits_rows ? 0 : 1);
+  // Where the inner dimension is split, ATen does not compare its two lengths.
+  const bool b_limits = splits_columns || (!splits_rows && b.size(0) < a.size(1));
+  const int64_t size = b_limits ? b.size(splits_columns ? 1 : 0) : a.size(splits_rows ? 0 : 1);
   // A packed 4-bit element holds two values along the inner dimension.
   const bool packed = !splits_rows && !splits_columns && a.scalar_type() == at::kFloat4_e2m1fn_x2;
   if (demands.integers("offs", offsets_into(packed ? 2 * size : size, Order::Rising),
-                       splits_columns ? Name{"mat2"} : Name{"self"}) == nullptr) {
+                       b_limits ? Name{"mat2"} : Name{"self"}) == nullptr) {
     return;
   }
 
@@ -66,14 +86,38 @@ void demand_lu_pivots(Demands& demands) {
   const Call& call = demands.call;
   if (call.find("LU") != nullptr) {
     demand_pivots(demands, "pivots", call.tensor("pivots"), "LU");
-  } else if (call.number("unpack_pivots") != 0) {
-    demand_pivots(demands, "LU_pivots", call.tensor("LU_pivots"), "LU_data");
+  } else if (call.number("unpack_pivots") != 0 && call.tensor("LU_data").dim() >= 2) {
+    const Tensor& matrix = call.tensor("LU_data");
+    at::DimVector shape(matrix.sizes().slice(0, matrix.dim() - 1));
+    shape.back() = std::min(matrix.size(-2), matrix.size(-1));
+    if (demands.sizes("LU_pivots", shape, "LU_data")) {
+      demand_pivots(demands, "LU_pivots", call.tensor("LU_pivots"), "LU_data");
+    }
   }
 }
 
 void demand_ldl_pivots(Demands& demands) {
-  const Tensor& pivots = demands.call.tensor("pivots");
-  if (is_index_type(pivots)) demand_pivots(demands, "pivots", pivots.abs(), "LD");
+  const Tensor& given = demands.call.tensor("pivots");
+  if (!at::isIntegralType(given.scalar_type(), /*includeBool=*/false) || given.dim() == 0) return;
+  const Tensor pivots = is_index_type(given) ? given : given.to(at::kLong);
+  demand_pivots(demands, "pivots", pivots.abs(), "LD");
+  if (demands.checks.empty()) return;
+
+  // ATen broadcasts LD against B, but not its pivots.
+  const Tensor& b = demands.call.tensor("B");
+  for (int64_t dim = 0; dim < b.dim() - 2; ++dim) {
+    const int64_t own = dim + pivots.dim() + 1 - b.dim();
+    const Limit one{.meaning = Meaning::Length, .size = 1, .range = {0, 1, 0, false}, .dim = dim};
+    if ((own < 0 || pivots.size(own) == 1) && !demands.count("B", b.size(dim), one, "pivots"))
+      return;
+  }
+
+  // A negative pivot makes a block of two rows with its neighbour, so no run of them may be odd.
+  const Tensor negative = pivots.lt(0);
+  const Tensor unpaired = negative.cumsum(-1).bitwise_and_(1);
+  unpaired.slice(-1, 0, -1).masked_fill_(negative.slice(-1, 1), 0);
+  demands.derived("pivots", unpaired.mul_(pivots.clamp_max(0)), exactly(Meaning::Unpaired, 0))
+      ->harmless = 1;
 }
 
 }  // namespace
@@ -85,6 +129,8 @@ const Legal groups{demand_groups,
                    "offs never fall and stay within the split dimension; for bfloat16 and 8-bit "
                    "types, each group starts on a 16-byte boundary"};
 const Legal lu_pivots{demand_lu_pivots, "pivots in [1, rows]"};
-const Legal ldl_pivots{demand_ldl_pivots, "the magnitude of pivots in [1, rows]"};
+const Legal ldl_pivots{
+    demand_ldl_pivots,
+    "the magnitude of pivots in [1, rows]; negative ones come in adjacent pairs"};
 
 }  // namespace atguard::legal
