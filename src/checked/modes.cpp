@@ -5,6 +5,7 @@
 #include "src/checked/deferred.h"
 #include "src/checked/harmless.h"
 #include "src/checked/indices.h"
+#include "src/checked/malformed.h"
 #include "src/checked/trust.h"
 #include "src/checked/verdicts.h"
 #include "src/cpu/move.h"
@@ -34,6 +35,7 @@ class CheckedCall {
     const std::unique_ptr<Failure> failure =
         await_verdict(call_.op.name, checks_, gated ? &job_->plan : nullptr);
     if (!failure) return gated ? finish() : work();
+    raise_if_malformed(call_, checks_);
     const Recipient recipient = current_settings().recipient;
     if (recipient.delivery == Delivery::Prompt || call_.op.rule->deferral == Deferral::Throws ||
         !has_harmless_form(checks_) || overwrites_what_is_checked()) {
@@ -138,7 +140,12 @@ class CheckedCall {
     prepass.defer(recipient);
     // Where an op does nothing but assert, the scan has taken its place.
     if (!has_harmless_form(remote)) return;
-    if (job_ == nullptr) return run_harmless(call_, remote, &prepass);
+    try {
+      if (job_ == nullptr) return run_harmless(call_, remote, &prepass);
+    } catch (const c10::Error&) {
+      prepass.withdraw();
+      throw;
+    }
 
     const bool reads = job_->plan.action == Action::Read;
     prepass.gate(job_->plan, job_->plan.action,

@@ -28,6 +28,8 @@ class Prepass {
 
   /// Leaves the verdict for the recipient to find, once this object ends.
   void defer(const Recipient& recipient);
+  /// After defer(): the call has thrown, so its verdict is of no account.
+  void withdraw() { slot_.subjects.clear(); }
 
  private:
   std::string_view op_;

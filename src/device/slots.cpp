@@ -41,9 +41,11 @@ void harvest(Slot& slot) {
   kernels::Report& report = *slot.report;
   const uint32_t failures = kernels::SystemAtomic<uint32_t>{report.failures}.load();
   if (failures == report.collected) return;
-  queue_error(slot.recipient, slot.recipient.replay ? next_sequence() : slot.sequence,
-              {slot.op, slot.subjects[report.finding.operand], report.finding, slot.origin},
-              failures - report.collected - 1);
+  if (!slot.subjects.empty()) {
+    queue_error(slot.recipient, slot.recipient.replay ? next_sequence() : slot.sequence,
+                {slot.op, slot.subjects[report.finding.operand], report.finding, slot.origin},
+                failures - report.collected - 1);
+  }
   kernels::SystemAtomic<uint32_t>{report.collected}.store(failures);
   slot.dirty = true;
 }

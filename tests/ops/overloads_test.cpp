@@ -94,6 +94,8 @@ TEST_P(Overloads, RefuseABadValueAsOnTheCpuAndChangeNothing) {
     SCOPED_TRACE(op.name());
     // Without a size to hold them to, the indices are ATen's to refuse.
     if (op.name() == "aten::sparse_coo_tensor.indices") continue;
+    // These cases are not of the dtypes that CUDA's kernels take, so ATen's error comes first.
+    if (!op.sample->runs && device.is_cuda()) continue;
     const Arguments arguments = spoiled(*op.sample, kCount);
     const Stack stack = op.bind(arguments, device);
     const std::string text = refusal([&] { op.call(stack); });
