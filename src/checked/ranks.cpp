@@ -23,6 +23,7 @@ void visit_fields(Diagnosis& diagnosis, const Text& text, const Bytes& bytes) {
   }
   size_t rank = facts.position.size();
   bytes(diagnosis.type);
+  bytes(diagnosis.stock);
   bytes(facts.numbers);
   bytes(rank);
   facts.position.resize(rank);

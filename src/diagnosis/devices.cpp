@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "src/diagnosis/origins.h"
+#include "src/diagnosis/stock_type.h"
 #include "src/diagnosis/watched.h"
 #include "src/support/tensors_in.h"
 
@@ -169,7 +170,13 @@ void explain_if_devices_differ(const c10::Error& error, std::string_view op,
       mixed |= tensor.device() != tensors.front().tensor.device();
     });
   }
-  if (mixed && blames_devices(error)) raise_mixed_devices(std::string{op}, tensors, Origin::here());
+  if (!mixed || !blames_devices(error)) return;
+  const StockType stock = type_of_caught_error();
+  try {
+    raise_mixed_devices(std::string{op}, tensors, Origin::here());
+  } catch (const DeviceError& explained) {
+    throw_in_place_of(stock, explained);
+  }
 }
 
 }  // namespace atguard
