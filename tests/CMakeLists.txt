@@ -110,8 +110,11 @@ add_subdirectory(loading)
 # A wheel's LibTorch also serves the Python that it is installed in.
 find_program(ATGUARD_PYTHON python3 HINTS "${ATGUARD_TORCH_ROOT}/../../../../bin")
 if(ATGUARD_PYTHON AND EXISTS "${ATGUARD_TORCH_ROOT}/__init__.py")
-  add_test(NAME Python.Auto COMMAND ${CMAKE_COMMAND} -E env "PYTHONPATH=${ATGUARD_TORCH_ROOT}/.."
-    ${ATGUARD_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/python/auto_test.py" $<TARGET_FILE:atguard_auto>)
+  foreach(test Auto Errors Loading Overrides Transforms)
+    string(TOLOWER ${test}_test.py script)
+    add_test(NAME Python.${test} COMMAND ${CMAKE_COMMAND} -E env "PYTHONPATH=${ATGUARD_TORCH_ROOT}/.."
+      ${ATGUARD_PYTHON} "${CMAKE_CURRENT_SOURCE_DIR}/python/${script}" $<TARGET_FILE:atguard_auto>)
+  endforeach()
 endif()
 if(TEST Python.Auto AND ATGUARD_SIMULATED_RUNTIME)
   set(rehearsed_python ${CMAKE_COMMAND} -E env LD_PRELOAD=${rehearsal}

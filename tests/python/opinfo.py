@@ -1,19 +1,29 @@
-"""opinfo.py LIBRARY [OP...]: PyTorch's OpInfo samples give the same outcome with and without it.
+"""opinfo.py LIBRARY [OP...]: OpInfo's inputs end alike with and without the library.
 
-The library cannot be unloaded, so every sample runs once before it is loaded and once after.
+The library cannot be unloaded, so every input runs once before it is loaded and once after.
 """
 
+import itertools
+import multiprocessing
+import os
 import sys
 import warnings
 from collections.abc import Iterator
-from typing import Any
+from concurrent.futures import ProcessPoolExecutor
+from typing import Any, NamedTuple
 
 import torch
 from torch.testing._internal.common_methods_invocations import op_db
 from torch.utils._pytree import tree_leaves
 
-DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
+# Asking CUDA itself would keep it from the processes that are forked here.
+DEVICE = "cuda" if torch.cuda.device_count() > 0 else "cpu"
 DTYPES = (torch.float32, torch.bfloat16, torch.int64, torch.bool, torch.complex64)
+
+
+class Failure(NamedTuple):
+    kind: type
+    ours: bool
 
 
 def fingerprint(value: Any) -> object:
@@ -26,7 +36,7 @@ def fingerprint(value: Any) -> object:
 
 
 def outcome(op: Any, sample: Any) -> object:
-    """The results and the gradients, or the fact that the call failed."""
+    """The results and the gradients, or the way in which the call failed."""
     torch.manual_seed(0)
     try:
         results = tree_leaves(op(sample.input, *sample.args, **sample.kwargs))
@@ -39,37 +49,73 @@ def outcome(op: Any, sample: Any) -> object:
             results += torch.autograd.grad(outputs, inputs, seeds, allow_unused=True)
         return [fingerprint(result) for result in results]
     except Exception as error:
-        return "refused" if "atguard" in str(error) else "failed"
+        return Failure(type(error), "atguard" in str(error))
 
 
-def outcomes(names: list[str]) -> Iterator[tuple[str, object]]:
-    for op in op_db:
-        if names and op.name not in names:
-            continue
-        # These give other results from one run to the next.
-        if "empty" in op.name or op.name.startswith(("resize", "linalg.lstsq")):
-            continue
-        for dtype in (dtype for dtype in DTYPES if op.supports_dtype(dtype, DEVICE)):
-            grad = op.supports_autograd and dtype in op.supported_backward_dtypes(DEVICE)
-            torch.manual_seed(0)
-            samples = op.sample_inputs(DEVICE, dtype, requires_grad=grad)
-            for number, sample in enumerate(samples):
-                yield f"{op.full_name} {dtype} #{number}", outcome(op, sample)
+def samples(op: Any) -> Iterator[tuple[str, Any]]:
+    for dtype in (dtype for dtype in DTYPES if op.supports_dtype(dtype, DEVICE)):
+        grad = op.supports_autograd and dtype in op.supported_backward_dtypes(DEVICE)
+        torch.manual_seed(0)
+        for number, sample in enumerate(op.sample_inputs(DEVICE, dtype, requires_grad=grad)):
+            yield f"{dtype} #{number}", sample
+    if op.error_inputs_func is not None:
+        torch.manual_seed(0)
+        for number, error in enumerate(op.error_inputs(DEVICE)):
+            yield f"error #{number}", error.sample_input
+
+
+def outcomes(positions: list[int]) -> Iterator[tuple[str, object]]:
+    for position in positions:
+        op = op_db[position]
+        for name, sample in samples(op):
+            yield f"{op.full_name} {name}", outcome(op, sample)
+
+
+def difference(stock: object, checked: object) -> str | None:
+    if isinstance(stock, Failure) and isinstance(checked, Failure):
+        same = stock.kind is checked.kind
+        return None if same else f"{checked.kind.__name__} for {stock.kind.__name__}"
+    if isinstance(checked, Failure) and checked.ours:
+        return "false alarm"
+    return None if stock == checked else "differs"
+
+
+def compare(library: str, positions: list[int]) -> list[tuple[bool, str]]:
+    """For each input, whether stock fails on it, and any complaint."""
+    warnings.simplefilter("ignore")
+    torch.set_num_threads(1)
+    stock = list(outcomes(positions))
+    torch.ops.load_library(library)
+    verdicts = []
+    for (name, was), (_, now) in zip(stock, outcomes(positions), strict=True):
+        complaint = difference(was, now)
+        verdicts.append((isinstance(was, Failure), f"{name}: {complaint}" if complaint else ""))
+    return verdicts
 
 
 def main() -> int:
     library, *names = sys.argv[1:]
-    warnings.simplefilter("ignore")
-    torch.set_num_threads(1)
-    stock = dict(outcomes(names))
-    torch.ops.load_library(library)
-    differing = [
-        f"{name}: {'false alarm' if checked == 'refused' else 'differs'}"
-        for name, checked in outcomes(names)
-        if checked != stock[name] and (stock[name], checked) != ("failed", "refused")
+    positions = [
+        position
+        for position, op in enumerate(op_db)
+        # These give other results from one run to the next.
+        if "empty" not in op.name and not op.name.startswith(("resize", "linalg.lstsq"))
+        if not names or op.name in names
     ]
-    print(*differing, f"{len(stock)} samples on {DEVICE}, {len(differing)} differ", sep="\n")
-    return 1 if differing or not stock else 0
+    count = min(len(os.sched_getaffinity(0)), 4)
+    # A pool each, since a process that has loaded the library can do no second share.
+    pools = [ProcessPoolExecutor(1, multiprocessing.get_context("fork")) for _ in range(count)]
+    shares = [
+        pool.submit(compare, library, positions[first::count]) for first, pool in enumerate(pools)
+    ]
+    verdicts = list(itertools.chain.from_iterable(share.result() for share in shares))
+    complaints = [complaint for _, complaint in verdicts if complaint]
+    failing = sum(fails for fails, _ in verdicts)
+    summary = (
+        f"{len(verdicts)} inputs on {DEVICE}; stock fails on {failing}; {len(complaints)} differ"
+    )
+    print(*complaints, summary, sep="\n")
+    return 1 if complaints or not verdicts else 0
 
 
 if __name__ == "__main__":
