@@ -26,8 +26,8 @@ atguard_own_target(atguard_host)
 target_link_libraries(atguard_host PRIVATE ${CMAKE_DL_LIBS})
 target_link_options(atguard_host PRIVATE LINKER:--as-needed)
 set_target_properties(atguard_unmodified PROPERTIES POSITION_INDEPENDENT_CODE ON)
-add_library(atguard_plugin MODULE)
-target_link_libraries(atguard_plugin PRIVATE atguard_unmodified)
+add_library(plugin_with_libtorch MODULE)
+target_link_libraries(plugin_with_libtorch PRIVATE atguard_unmodified)
 
 add_library(atguard_other_version MODULE other_version.cpp)
 
@@ -49,7 +49,7 @@ expect_output(AutoPreloaded "^caught ${refusal}read 12" LD_PRELOAD=${auto} ${pla
 expect_output(AutoThroughOtherPrograms "^caught ${refusal}read 12"
   LD_PRELOAD=${auto} timeout 60 sh -c "true && ${plain}")
 expect_output(AutoBeforeLibTorch "^caught ${refusal}read 12"
-  LD_PRELOAD=${auto} $<TARGET_FILE:atguard_host> $<TARGET_FILE:atguard_plugin>)
+  LD_PRELOAD=${auto} $<TARGET_FILE:atguard_host> $<TARGET_FILE:plugin_with_libtorch>)
 expect_output(AutoWithoutLibTorch "^loaded:\n$" ATGUARD_MODE=lazy LD_PRELOAD=${auto} $<TARGET_FILE:atguard_host>)
 expect_output(WithoutDebugInformation "\n  at main\n" $<TARGET_FILE:without_lines>)
 expect_output(ModeOff "^caught index 3 is out of bounds" ATGUARD_MODE=Off ${with_auto})

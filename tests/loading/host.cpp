@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <cstdio>
+#include <initializer_list>
 
 int main(int argc, char** argv) {
   if (argc > 1) return reinterpret_cast<int (*)()>(dlsym(dlopen(argv[1], RTLD_NOW), "main"))();
