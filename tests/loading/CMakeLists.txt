@@ -53,7 +53,7 @@ expect_output(AutoBeforeLibTorch "^caught ${refusal}read 12"
 expect_output(AutoWithoutLibTorch "^loaded:\n$" ATGUARD_MODE=lazy LD_PRELOAD=${auto} $<TARGET_FILE:atguard_host>)
 expect_output(WithoutDebugInformation "\n  at main\n" $<TARGET_FILE:without_lines>)
 expect_output(ModeOff "^caught index 3 is out of bounds" ATGUARD_MODE=Off ${with_auto})
-expect_output(ModeDeferredLogs "^${refusal}read 0 on cpu\nread 12" ATGUARD_MODE=DEFERRED ${with_auto})
+expect_output(ModeDeferredThrowsOnTheCpu "^caught ${refusal}read 12" ATGUARD_MODE=DEFERRED ${with_auto})
 expect_output(ModeUnknown "^atguard: [^\n]*lazy.*immediate, deferred and off\n$" ATGUARD_MODE=lazy ${with_auto})
 expect_output(RehearsalLinked "^${announcement}caught .*read 12 on cuda:0" $<TARGET_FILE:linked_with_rehearsal>)
 expect_output(RehearsalAndAutoPreloaded "^${announcement}caught ${refusal}read 12 on cuda:0"
