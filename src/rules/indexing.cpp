@@ -68,8 +68,9 @@ bool unless_empty(const Call& /*call*/, const Tensor& self, int64_t /*dim*/) {
 
 bool as_index_select(const Call& call, const Tensor& self, int64_t dim) {
   if (self.dim() <= 1) return true;
+  if (dim != 1 || self.numel() == 0) return self.numel() != 0;
   const Tensor* out = call.find("out");
-  return self.numel() != 0 && (dim != 1 || (out != nullptr && !out->is_contiguous()));
+  return out != nullptr && !out->is_contiguous();
 }
 
 bool as_index_reduce(const Call& call, const Tensor& self, int64_t /*dim*/) {

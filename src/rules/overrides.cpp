@@ -54,7 +54,7 @@ constexpr Helper kHelpers[] = {
 
 }  // namespace
 
-bool is_overridden(const c10::OperatorHandle& op, c10::DispatchKey key) {
+[[gnu::noinline]] bool is_overridden(const c10::OperatorHandle& op, c10::DispatchKey key) {
   // Each line reads "CPU: registered at FILE:LINE [kernel]".
   const std::string table = '\n' + op.dumpComputedTable();
   const size_t start = table.find(c10::str('\n', key, ": "));
@@ -75,7 +75,7 @@ Overrides::Overrides(const c10::OperatorHandle& op) {
   }
 }
 
-bool Overrides::of_op_or_helpers(bool cuda) const {
+[[gnu::flatten]] bool Overrides::of_op_or_helpers(bool cuda) const {
   return std::ranges::any_of(ops_,
                              [&](const Watched& watched) { return watched.overridden(cuda); });
 }
