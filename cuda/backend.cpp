@@ -131,8 +131,6 @@ class CudaBackend final : public Backend {
     C10_CUDA_CHECK(cudaGraphRetainUserObject(graph, watcher, 1, cudaGraphUserObjectMove));
   }
 
-  void* address(const void* data) override { return const_cast<void*>(data); }
-
   /// The runtime would start CUDA to answer. The driver does not, and until it has been loaded and
   /// started there is no memory but the host's.
   std::optional<c10::Device> locate(const void* data) override {

@@ -10,7 +10,10 @@ namespace atguard::kernels {
 /// A floating Word is added to the table. Any other is copied, blind to its dtype.
 template <class Word, class Locate>
 struct Move {
+  // NOLINTBEGIN(readability-redundant-typename): nvcc compiles this as C++17.
   using Unsigned = typename Locate::Unsigned;
+  using Places = typename Locate::Places;
+  // NOLINTEND(readability-redundant-typename)
   static constexpr int kInFlight = Locate::kInFlight;
 
   Word pattern;
@@ -49,7 +52,7 @@ struct Move {
  private:
   template <class Offsets>
   ATGUARD_BODY void move(Word* to, const Offsets& to_at, const Word* from, const Offsets& from_at,
-                         const typename Locate::Places& places, bool fills) const {
+                         const Places& places, bool fills) const {
     Word loaded[kInFlight];
     ATGUARD_UNROLL
     for (int k = 0; k < kInFlight; ++k) {

@@ -48,8 +48,6 @@ class Backend {
   /// Sets `gone`, from any thread, once the graph being captured can never run again.
   virtual void watch_graph(c10::Stream stream, std::atomic<bool>& gone) = 0;
 
-  /// The address at which a kernel finds a tensor's data.
-  virtual void* address(const void* data) = 0;
   /// The device that owns some memory, or nothing if both the host and GPUs can address it.
   /// It does not start CUDA.
   virtual std::optional<c10::Device> locate(const void* data) = 0;

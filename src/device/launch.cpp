@@ -40,7 +40,7 @@ void fill_locator(const Plan& plan, int64_t word,
   for (int k = 0; k < std::min(plan.index_count, kIndices); ++k) {
     const Plan::Index& from = plan.indices[k];
     auto& to = locate.indices[k];
-    to.data = static_cast<const int32_t*>(backend()->address(from.data));
+    to.data = reinterpret_cast<const int32_t*>(from.data);
     to.extent = static_cast<Offset>(from.extent);
     to.table_stride = static_cast<Offset>(from.table_stride / word);
     to.wide = from.width == sizeof(int64_t);
@@ -61,10 +61,10 @@ void launch_as(c10::Stream stream, const Gate& gate, const Plan& plan) {
   if_bad = gate.if_bad;
 
   const int64_t words = plan.rows() * (plan.row_bytes / kWord);
-  move.dense = static_cast<Word*>(backend()->address(plan.dense));
-  move.table = static_cast<Word*>(backend()->address(plan.table));
+  move.dense = reinterpret_cast<Word*>(plan.dense);
+  move.table = reinterpret_cast<Word*>(plan.table);
   std::memcpy(static_cast<void*>(&move.pattern), plan.pattern.data(), kWord);
-  move.words = static_cast<typename Locate::Unsigned>(words);
+  move.words = static_cast<decltype(move.words)>(words);
   fill_locator(plan, kWord, move.locate);
 
   // A kernel that works only after a failure should cost little when it finds none. The other

@@ -14,9 +14,8 @@ Prepass::Prepass(std::string_view op, std::span<const Check> checks,
   scan_.verdict = slot_.verdict;
   scan_.report = slot_.mapped_report;
   for (const Check& check : checks) {
-    kernels::Operand operand = make_operand(check, copies_[scan_.operand_count]);
-    operand.data = backend()->address(operand.data);
-    scan_.operands[scan_.operand_count++] = operand;
+    scan_.operands[scan_.operand_count] = make_operand(check, copies_[scan_.operand_count]);
+    ++scan_.operand_count;
   }
   // A graph's slot always starts dirty, so every replay starts from a good verdict.
   if (std::exchange(slot_.dirty, false)) {

@@ -63,8 +63,6 @@ class HostBackend final : public Backend {
                   {&gone, [](std::atomic<bool>* flag) { *flag = true; }});
   }
 
-  void* address(const void* data) override { return const_cast<void*>(data); }
-
   std::optional<c10::Device> locate(const void* data) override {
     if (is_pinned(data)) return std::nullopt;
     return device_of_address(data);
