@@ -13,6 +13,7 @@ enum class Action : uint8_t {
   Add,        ///< table += dense
   FillTable,  ///< table = pattern
   FillDense,  ///< dense = pattern
+  Reduce,     ///< table = reduction(table, dense), on the CPU only
 };
 
 }  // namespace atguard::kernels

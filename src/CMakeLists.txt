@@ -20,6 +20,9 @@ file(GLOB sources CONFIGURE_DEPENDS
 add_library(atguard SHARED ${sources})
 atguard_library(atguard atguard)
 atguard_unify(atguard ${sources})
+# These two are mostly loops, and take long enough to be worth a core each.
+set_source_files_properties(cpu/arithmetic.cpp cpu/copies.cpp
+  PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_sources(atguard PUBLIC FILE_SET HEADERS BASE_DIRS "${PROJECT_SOURCE_DIR}/include" FILES ${headers})
 # Adds a target that compiles each public header alone: all_verify_interface_header_sets.
 set_target_properties(atguard PROPERTIES VERIFY_INTERFACE_HEADER_SETS ${PROJECT_IS_TOP_LEVEL})

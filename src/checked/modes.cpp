@@ -8,7 +8,7 @@
 #include "src/checked/malformed.h"
 #include "src/checked/trust.h"
 #include "src/checked/verdicts.h"
-#include "src/cpu/move.h"
+#include "src/cpu/jobs.h"
 #include "src/device/backend.h"
 #include "src/device/launch.h"
 #include "src/guard/settings.h"
@@ -53,7 +53,7 @@ class CheckedCall {
       return call_.run_stock();
     }
     if (job_->result.is_cpu()) {
-      TORCH_CHECK_INDEX(cpu::run(job_->plan), "atguard: the indices of ", call_.op.name,
+      TORCH_CHECK_INDEX(cpu::run(*job_), "atguard: the indices of ", call_.op.name,
                         " were changed while it ran");
     } else {
       device::launch_move(device::current_stream(job_->result.device()),
@@ -62,14 +62,11 @@ class CheckedCall {
     finish();
   }
 
-  void finish() { call_.results.push_back(std::move(job_->result)); }
+  void finish() { deliver(call_, *job_); }
 
   /// On the CPU the kernel's own check is enough, if its work can be thrown away or undone.
   bool try_without_scanning() const {
-    if (job_ == nullptr || !job_->result.is_cpu()) return false;
-    if (job_->fresh) return cpu::run(job_->plan);
-    // A backup would also restore the gaps in a view, which other threads may be writing.
-    return job_->result.is_non_overlapping_and_dense() && cpu::try_with_backup(job_->plan);
+    return job_ != nullptr && job_->result.is_cpu() && cpu::try_without_scan(*job_);
   }
 
   /// A queued copy may still be filling an index in pinned memory. ATen uploads the index behind

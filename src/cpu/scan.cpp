@@ -68,13 +68,11 @@ bool surely_good(const Operand& operand) {
     return never_falls(values, operand.count) && !operand.refuses(0, values[0]) &&
            !operand.range.refuses(values[operand.count - 1]);
   }
-  constexpr int64_t kGrainBytes = 64 << 10;
   const int outer = operand.rank - 1;
   const int64_t length = operand.dense ? operand.count : operand.sizes[outer];
-  const int64_t tasks = std::min(length, task_count(operand.count * operand.width, kGrainBytes));
-  return all_tasks(tasks, [&](int64_t task) {
-    const int64_t begin = length * task / tasks;
-    const int64_t share = length * (task + 1) / tasks - begin;
+  const int64_t tasks = std::min(length, task_count(operand.count * operand.width, kTaskBytes));
+  return all_parts(length, tasks, [&](int64_t begin, int64_t end) {
+    const int64_t share = end - begin;
     if (operand.dense) {
       return vectorized([&] { return in_range(values + begin, share, 1, operand.range); });
     }
@@ -106,6 +104,21 @@ bool surely_good(const Operand& operand) {
 }
 
 }  // namespace
+
+bool indices_are_good(const Plan& plan) {
+  return vectorized([&] {
+    return std::all_of(
+        plan.indices.begin(), plan.indices.begin() + plan.index_count,
+        [&](const Plan::Index& index) {
+          const auto good = [&]<class T>(const T* values) {
+            return in_range(values, plan.sizes[0], index.strides[0] / int64_t{sizeof(T)},
+                            {index.low, index.extent - 1, 0, false});
+          };
+          return index.width == 8 ? good(reinterpret_cast<const int64_t*>(index.data))
+                                  : good(reinterpret_cast<const int32_t*>(index.data));
+        });
+  });
+}
 
 std::optional<kernels::Finding> scan(const Check& check) {
   at::Tensor keep;

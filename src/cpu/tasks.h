@@ -8,6 +8,9 @@
 
 namespace atguard::cpu {
 
+/// Moving this many bytes is worth a thread.
+inline constexpr int64_t kTaskBytes = 64 << 10;
+
 /// How many of ATen's threads are worth waking for `work`, if each needs `grain` of it.
 inline int64_t task_count(int64_t work, int64_t grain) {
   if (work < 2 * grain || at::in_parallel_region()) return 1;
@@ -26,6 +29,14 @@ bool all_tasks(int64_t count, const Task& task) {
     }
   });
   return all;
+}
+
+/// The same for part(begin, end), over `count` even parts of [0, length).
+template <class Part>
+bool all_parts(int64_t length, int64_t count, const Part& part) {
+  return all_tasks(count, [&](int64_t task) {
+    return part(length * task / count, length * (task + 1) / count);
+  });
 }
 
 }  // namespace atguard::cpu

@@ -2,9 +2,30 @@
 
 #include <ATen/Parallel.h>
 
+#include <numeric>
+
+#include "src/plan/stride_order.h"
 #include "src/rules/demands.h"
 
 namespace atguard {
+namespace {
+
+/// Whether no two elements share an address, as in any slice of a dense tensor.
+bool elements_are_apart(const Tensor& tensor) {
+  c10::SmallVector<std::pair<int64_t, int64_t>, 6> dims;
+  for (int64_t dim = 0; dim < tensor.dim(); ++dim) {
+    if (tensor.size(dim) > 1) dims.emplace_back(tensor.stride(dim), tensor.size(dim));
+  }
+  std::ranges::sort(dims);
+  int64_t reach = 0;
+  for (const auto& [stride, size] : dims) {
+    if (stride <= reach) return false;
+    reach += stride * (size - 1);
+  }
+  return true;
+}
+
+}  // namespace
 
 void Geometry::append(int64_t size, int64_t table_stride) {
   sizes_.push_back(size);
@@ -84,6 +105,38 @@ bool Geometry::row_major() const {
          std::ranges::all_of(checks_, [&](const Check& check) { return falling(check.values); });
 }
 
+at::DimVector Geometry::permuted_strides() const {
+  // ATen's choice also hangs on the strides that it invents for dimensions of length 1, and on a
+  // GPU on the copies that it makes of the indices.
+  if (!table_.is_cpu() || std::ranges::count(sizes_, 1) > 0) return {};
+
+  // As in TensorIterator, the first input that moves along both dimensions orders them.
+  const auto compare = [&](int64_t a, int64_t b) {
+    for (size_t input = 0; input <= checks_.size(); ++input) {
+      const auto stride = [&](int64_t dim) {
+        return input == 0 ? table_strides_[dim] : index_strides_[dim * checks_.size() + input - 1];
+      };
+      if (stride(a) == 0 || stride(b) == 0) continue;
+      if (stride(a) != stride(b)) return stride(a) <=> stride(b);
+      if (sizes_[a] > sizes_[b]) return std::strong_ordering::greater;
+    }
+    return std::strong_ordering::equal;
+  };
+  at::DimVector order(sizes_.size());
+  std::iota(order.rbegin(), order.rend(), 0);
+  for (size_t next = 1; next < order.size(); ++next) {
+    for (size_t moving = next, other = next; other-- > 0;) {
+      const std::strong_ordering outcome = compare(order[other], order[moving]);
+      if (std::is_lt(outcome)) break;
+      if (std::is_gt(outcome)) std::swap(order[other], order[std::exchange(moving, other)]);
+    }
+  }
+  at::DimVector strides{sizes_};
+  int64_t span = 1;
+  for (const int64_t dim : order) strides[dim] = std::exchange(span, span * sizes_[dim]);
+  return strides;
+}
+
 bool Geometry::lay_out(Action action, at::IntArrayRef dense_strides, Plan& plan) const {
   plan.start(action, table_);
   for (const Check& check : checks_) {
@@ -97,6 +150,7 @@ bool Geometry::lay_out(Action action, at::IntArrayRef dense_strides, Plan& plan)
       return false;
     }
   }
+  if (plan.rank > 1) put_in_stride_order(plan, table_.is_cpu());
   // The CPU kernels give a row to one thread, whereas ATen shares a huge one out.
   constexpr int64_t kHugeRow = 128 << 10;
   return !table_.is_cpu() || plan.row_bytes <= kHugeRow || plan.rows() >= at::get_num_threads();
@@ -127,12 +181,23 @@ bool plain_bytes(const Call& call, const Checks& checks, const Tensor& table) {
 }
 
 bool may_write(const Call& call, const Checks& checks, const Tensor& target) {
-  const auto aliases = std::ranges::count_if(call.args, [&](const Arg& arg) {
-    return arg.tensor != nullptr && arg.tensor->is_alias_of(target);
-  });
-  return target.is_non_overlapping_and_dense() && aliases == 1 &&
-         std::ranges::none_of(checks,
-                              [&](const Check& check) { return check.values.is_alias_of(target); });
+  // Unlike is_alias_of(), this calls nothing.
+  const auto memory = [](const Tensor& tensor) {
+    return tensor.unsafeGetTensorImpl()->unsafe_storage().data();
+  };
+  const auto aliases = [&, written = memory(target)](const Tensor* tensor) {
+    return tensor != nullptr && memory(*tensor) == written;
+  };
+  const bool apart =
+      target.is_non_overlapping_and_dense() || (target.is_cpu() && elements_are_apart(target));
+  return apart && std::ranges::count_if(call.args, aliases, &Arg::tensor) == 1 &&
+         std::ranges::none_of(checks, [&](const Check& check) { return aliases(&check.values); });
+}
+
+bool can_be_out(const Call& call, const Checks& checks, const Tensor& out, at::IntArrayRef sizes) {
+  const Tensor& table = *checks.front().table;
+  return out.sizes() == sizes && out.dtype() == table.dtype() && out.device() == table.device() &&
+         may_write(call, checks, out);
 }
 
 }  // namespace atguard

@@ -26,6 +26,8 @@ class Geometry {
   const at::DimVector& sizes() const { return sizes_; }
   /// Whether ATen's index op would lay its result out in row-major order.
   bool row_major() const;
+  /// The strides of that result in any other case. Empty unless they are certain.
+  at::DimVector permuted_strides() const;
 
   /// Completes a plan but for its two pointers. The dense side's strides are in elements.
   [[nodiscard]] bool lay_out(Action action, at::IntArrayRef dense_strides, Plan& plan) const;
@@ -50,5 +52,8 @@ bool plain_bytes(const Call& call, const Checks& checks, const Tensor& table);
 
 /// Whether a kernel may write to `target` while it reads the call's other tensors.
 bool may_write(const Call& call, const Checks& checks, const Tensor& target);
+
+/// Whether the caller's `out` can take a result of these sizes as it is.
+bool can_be_out(const Call& call, const Checks& checks, const Tensor& out, at::IntArrayRef sizes);
 
 }  // namespace atguard

@@ -2,6 +2,7 @@
 
 #include <ATen/Dispatch.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace atguard {
@@ -24,6 +25,9 @@ Pattern pattern_of(const at::Scalar& value, at::ScalarType dtype) {
 void Plan::start(Action what, const at::Tensor& table_side) {
   action = what;
   dtype = table_side.scalar_type();
+  reduction = {};
+  later_wins = false;
+  padding.reset();
   rank = index_count = 0;
   element_bytes = row_bytes = table_side.element_size();
   dense = table = nullptr;
@@ -72,6 +76,20 @@ bool Plan::add_dim(int64_t size, int64_t dense_stride, int64_t table_stride,
   for (int k = 0; k < index_count; ++k) indices[k].strides[rank] = index_stride(k);
   ++rank;
   return true;
+}
+
+bool Plan::picks_along(int dim) const {
+  return std::any_of(indices.begin(), indices.begin() + index_count,
+                     [=](const Index& index) { return index.strides[dim] != 0; });
+}
+
+bool Plan::picks_whole_rows() const {
+  for (int dim = 1; dim < rank; ++dim) {
+    if (picks_along(dim) || table_strides[dim] == 0) return false;
+  }
+  // The kernels for such plans hold positions and rows in 32 bits.
+  return index_count == 1 && table_strides[0] == 0 && !padding &&
+         std::max(sizes[0], indices[0].extent) <= INT32_MAX;
 }
 
 int64_t Plan::reach(const Dims& strides) const {

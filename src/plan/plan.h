@@ -5,6 +5,7 @@
 
 #include <array>
 #include <cstddef>
+#include <optional>
 
 #include "cuda/action.h"
 #include "cuda/portable.h"
@@ -19,6 +20,9 @@ using Pattern = std::array<std::byte, 16>;
 /// @throws c10::Error if the value does not fit the dtype.
 Pattern pattern_of(const at::Scalar& value, at::ScalarType dtype);
 Pattern pattern_of(const void* element, int64_t bytes);
+
+/// What Action::Reduce computes. Zeros of both signs tie for a maximum or a minimum.
+enum class Reduction : uint8_t { Product, Maximum, Minimum };
 
 /// A walk over up to kMaxDims dimensions. Each step lines up one row of the dense side with one
 /// row of the table, which lies at the step's own offset plus what each index adds.
@@ -47,6 +51,10 @@ struct Plan {
   [[nodiscard]] bool add_dim(int64_t size, int64_t dense_stride, int64_t table_stride,
                              const int64_t* index_strides = nullptr);
 
+  /// Whether an index changes along a dimension.
+  bool picks_along(int dim) const;
+  /// Whether one vector of indices runs along the innermost dimension, and serves all the others.
+  bool picks_whole_rows() const;
   int64_t rows() const { return sizes[0] * sizes[1] * sizes[2] * sizes[3]; }
   /// The offset of the last row under these strides.
   int64_t reach(const Dims& strides) const;
@@ -54,6 +62,11 @@ struct Plan {
 
   Action action;
   at::ScalarType dtype;
+  Reduction reduction;
+  /// The later of two tied values is kept.
+  bool later_wins;
+  /// Rows with this index are passed over, be it in range or not. On the CPU only.
+  std::optional<int64_t> padding;
   int rank;
   int index_count;
   // From here on, all strides are in bytes.

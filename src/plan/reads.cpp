@@ -2,25 +2,35 @@
 
 #include "src/plan/geometry.h"
 #include "src/plan/gpu_choice.h"
+#include "src/plan/stock_paths.h"
 
 namespace atguard {
 namespace {
 
-/// `shape` sets the geometry up. The result is contiguous, or is the caller's `out` if that fits.
+/// How ATen lays a fresh result out.
+enum class ResultOrder : uint8_t { Contiguous, AsInputs };
+
+/// `shape` sets the geometry up. The result is fresh, or is the caller's `out` if that fits.
 template <class Shape>
-bool plan_read(const Call& call, const Checks& checks, Job& job, Shape shape) {
+bool plan_read(const Call& call, const Checks& checks, Job& job, Shape shape,
+               ResultOrder order = ResultOrder::Contiguous) {
   const Tensor& table = *checks.front().table;
   Geometry geometry{table, checks};
   if (!plain_bytes(call, checks, table) || !shape(geometry)) return false;
 
   const Tensor* out = call.find("out");
-  if (out != nullptr &&
-      (out->sizes() != at::IntArrayRef{geometry.sizes()} || out->dtype() != table.dtype() ||
-       out->device() != table.device() || !may_write(call, checks, *out))) {
+  job.fresh = out == nullptr;
+  if (!job.fresh) {
+    if (!can_be_out(call, checks, *out, geometry.sizes())) return false;
+    job.result = *out;
+  } else if (order == ResultOrder::Contiguous || geometry.row_major()) {
+    job.result = allocate(geometry.sizes(), table);
+  } else if (const at::DimVector strides = geometry.permuted_strides(); !strides.empty()) {
+    job.result = allocate(geometry.sizes(), table);
+    job.result.unsafeGetTensorImpl()->set_sizes_and_strides(geometry.sizes(), strides);
+  } else {
     return false;
   }
-  job.fresh = out == nullptr;
-  job.result = job.fresh ? allocate(geometry.sizes(), table) : *out;
   if (!geometry.lay_out(Action::Read, job.result.strides(), job.plan)) return false;
   job.plan.dense = writable(job.result);
   job.plan.table = readable(table);
@@ -30,9 +40,9 @@ bool plan_read(const Call& call, const Checks& checks, Job& job, Shape shape) {
 }  // namespace
 
 bool plan_index(const Call& call, const Checks& checks, Job& job) {
-  return plan_read(call, checks, job, [](Geometry& geometry) {
-    return geometry.row_major() && geometry.subscripts();
-  });
+  return plan_read(
+      call, checks, job, [](Geometry& geometry) { return geometry.subscripts(); },
+      ResultOrder::AsInputs);
 }
 
 bool plan_index_select(const Call& call, const Checks& checks, Job& job) {
@@ -46,7 +56,14 @@ bool plan_embedding(const Call& call, const Checks& checks, Job& job) {
 }
 
 bool plan_gather(const Call& call, const Checks& checks, Job& job) {
-  return plan_read(call, checks, job, [](Geometry& geometry) { return geometry.elements(); });
+  if (!plan_read(call, checks, job, [](Geometry& geometry) { return geometry.elements(); }))
+    return false;
+  const Check& check = checks.front();
+  if (rounds_through_float(job.result) &&
+      !gathers_whole_rows(job.result, check.limit.dim, check.values, *check.table)) {
+    job.nans = Nans::Anywhere;
+  }
+  return true;
 }
 
 bool plan_take(const Call& call, const Checks& checks, Job& job) {
@@ -62,6 +79,7 @@ bool plan_take_along_dim(const Call& call, const Checks& checks, Job& job) {
       return false;
     }
   }
+  if (rounds_through_float(*checks.front().table)) job.nans = Nans::Anywhere;
   return call.arg("dim").number && call.op.written.empty() &&
          checks.front().values.scalar_type() == at::kLong &&
          plan_read(call, checks, job,

@@ -1,4 +1,5 @@
-// Own kernels for the ops that write to a table. Each is false if it leaves the call to ATen.
+// Own kernels for the ops that overwrite part of a table. Each is false if it leaves the call to
+// ATen.
 #pragma once
 
 #include "src/plan/job.h"
@@ -9,11 +10,8 @@ namespace atguard {
 
 bool plan_index_put(const Call& call, const Checks& checks, Job& job);
 bool plan_scatter(const Call& call, const Checks& checks, Job& job);
-bool plan_scatter_add(const Call& call, const Checks& checks, Job& job);
-bool plan_index_add(const Call& call, const Checks& checks, Job& job);
 bool plan_index_copy(const Call& call, const Checks& checks, Job& job);
 bool plan_index_fill(const Call& call, const Checks& checks, Job& job);
 bool plan_put(const Call& call, const Checks& checks, Job& job);
-bool plan_embedding_backward(const Call& call, const Checks& checks, Job& job);
 
 }  // namespace atguard

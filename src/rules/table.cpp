@@ -1,4 +1,5 @@
 #include "src/plan/reads.h"
+#include "src/plan/reductions.h"
 #include "src/plan/writes.h"
 #include "src/rules/legal.h"
 
@@ -24,11 +25,11 @@ constexpr Rule kRules[] = {
     {"index_put", "index_put index_put_ _index_put_impl _index_put_impl_", legal::subscripts, {plan_index_put, kWrite}},
     {"scatter", "scatter scatter_", legal::along_dim, {plan_scatter, kWrite}},
     {"scatter_add", "scatter_add scatter_add_", legal::along_dim, {plan_scatter_add, kWrite}},
-    {"scatter_reduce", "scatter_reduce scatter_reduce_", legal::along_dim},
+    {"scatter_reduce", "scatter_reduce scatter_reduce_", legal::along_dim, {plan_scatter_reduce, kOnCpu}},
     {"index_add", "index_add index_add_", legal::added_slices, {plan_index_add, kWrite}},
     {"index_copy", "index_copy index_copy_", legal::slices, {plan_index_copy, kWrite}},
     {"index_fill", "index_fill index_fill_", legal::wrapped_slices, {plan_index_fill, kWrite}},
-    {"index_reduce", "index_reduce index_reduce_", legal::reduced_slices},
+    {"index_reduce", "index_reduce index_reduce_", legal::reduced_slices, {plan_index_reduce, kOnCpu}},
     {"put", "put put_", legal::flat, {plan_put, kOnCpu}},
     {"masked_scatter", "masked_scatter masked_scatter_", legal::mask_count},
     {"repeat_interleave", "repeat_interleave", legal::repeats, {}, kThrows},

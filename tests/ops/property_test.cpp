@@ -10,15 +10,6 @@ namespace {
 
 constexpr int kRounds = 400;
 
-/// A copy with the very same strides and alignment.
-Tensor replica(const Tensor& tensor) {
-  if (!tensor.defined()) return tensor;
-  const auto length = static_cast<int64_t>(tensor.storage().nbytes()) / tensor.element_size();
-  return tensor.as_strided({length}, {1}, 0)
-      .clone()
-      .as_strided(tensor.sizes(), tensor.strides(), tensor.storage_offset());
-}
-
 /// Calls test(trial) on trials that ATen accepts.
 void for_each_trial(c10::Device device, bool differentiable,
                     const std::function<void(const Trial&, Dice&)>& test) {

@@ -9,6 +9,15 @@ namespace atguard::test {
 
 using Shape = std::vector<int64_t>;
 
+/// A copy with the very same strides and alignment.
+inline at::Tensor replica(const at::Tensor& tensor) {
+  if (!tensor.defined()) return tensor;
+  const auto length = static_cast<int64_t>(tensor.storage().nbytes()) / tensor.element_size();
+  return tensor.as_strided({length}, {1}, 0)
+      .clone()
+      .as_strided(tensor.sizes(), tensor.strides(), tensor.storage_offset());
+}
+
 class Dice {
  public:
   explicit Dice(uint64_t seed) : engine_(seed) { at::manual_seed(seed); }
