@@ -15,7 +15,8 @@ function(atguard_benchmark name)
   target_link_libraries(${name} PRIVATE atguard_races)
 endfunction()
 
-atguard_benchmark(atguard_bench main.cpp index_ops.cpp other_ops.cpp overheads.cpp)
+atguard_benchmark(atguard_bench
+  main.cpp allocation.cpp index_ops.cpp layouts.cpp other_ops.cpp overheads.cpp)
 target_link_libraries(atguard_bench PRIVATE atguard atguard_op_cases atguard_runtime_calls)
 # The drop-ins are inline, so this file is timed as a user would build it.
 set_source_files_properties(index_ops.cpp overheads.cpp PROPERTIES COMPILE_OPTIONS -O2)

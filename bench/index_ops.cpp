@@ -4,6 +4,8 @@
 
 #include <random>
 
+#include "bench/allocation.h"
+#include "bench/rotation.h"
 #include "bench/suites.h"
 
 namespace atguard::bench {
@@ -184,20 +186,14 @@ Race make_race(const IndexOp<D>& op, const Workload& work, c10::Device device) {
     Plain plain;
     Operands<TensorOn<D>> typed;
     Operands<Tensor, Indices> validated;
-    Tensor target;
   };
-  auto copies = std::make_shared<std::vector<Copy>>();
-  do {
+  const auto make = [&] {
     const Plain plain = make_operands(work, op.takes_int32 ? work.index_type : at::kLong, device);
-    copies->push_back({plain, plain.as<TensorOn<D>>(TensorOn<D>{plain.index}),
-                       plain.as<Tensor>(Indices{plain.index, plain.table.size(plain.dim)}),
-                       plain.source.clone()});
-  } while (copies->size() < copies_to_rotate(device, bytes_touched(copies->front().plain, work)));
-
-  const auto next = [copies, turn = std::make_shared<size_t>()]() -> Copy& {
-    *turn = *turn + 1 == copies->size() ? 0 : *turn + 1;
-    return (*copies)[*turn];
+    return Copy{plain, plain.as<TensorOn<D>>(TensorOn<D>{plain.index}),
+                plain.as<Tensor>(Indices{plain.index, plain.table.size(plain.dim)})};
   };
+  const auto next =
+      rotate(device, make, [&](const Copy& copy) { return bytes_touched(copy.plain, work); });
   const auto by_hand = [=] {
     Plain& plain = next().plain;
     check_by_hand(plain.index, plain.table.size(plain.dim));
@@ -205,19 +201,25 @@ Race make_race(const IndexOp<D>& op, const Workload& work, c10::Device device) {
     check_by_hand(plain.third, work.size);
     op.raw(plain);
   };
-  const auto copy = [=] {
-    const Copy& both = next();
-    both.target.copy_(both.plain.source);
-  };
   Race race = under_guards([=] { op.raw(next().plain); });
   race.contenders.insert(race.contenders.end(), {{"drop_in", [=] { op.drop_in(next().plain); }},
                                                  {"typed", [=] { op.typed(next().typed); }},
-                                                 {"aminmax", by_hand},
-                                                 {"copy", copy}});
+                                                 {"aminmax", by_hand}});
   if (op.fits != spreads && op.fits != cells) {
     race.contenders.push_back({"indices", [=] { op.validated(next().validated); }});
   }
-  race.facts = {{"bytes", copies->front().target.nbytes()},
+  const Plain& sample = next().plain;
+  const bool reads = std::string_view{op.name}.find("put") == std::string_view::npos &&
+                     !std::string_view{op.name}.ends_with('_');
+  if (device.is_cpu()) {
+    race.contenders.push_back(memory_limit(device, bytes_touched(sample, work), reads));
+  }
+  // malloc recycles anything smaller, along with the advice that it was given.
+  constexpr size_t kAlwaysMapped = 32 << 20;
+  if (device.is_cpu() && reads && sample.source.nbytes() > kAlwaysMapped) {
+    race.contenders.push_back({"small_pages", race.contenders.front().run, stock_allocation});
+  }
+  race.facts = {{"bytes", sample.source.nbytes()},
                 {"row_bytes", work.inner * c10::elementSize(work.dtype)}};
   return race;
 }

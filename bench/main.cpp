@@ -3,6 +3,7 @@
 #include <atguard/devices.h>
 #include <benchmark/benchmark.h>
 
+#include "bench/allocation.h"
 #include "bench/suites.h"
 
 int main(int argc, char** argv) {
@@ -13,9 +14,12 @@ int main(int argc, char** argv) {
   const uint64_t seed = argc > seed_at ? std::stoull(argv[seed_at]) : 1;
   benchmark::AddCustomContext("seed", std::to_string(seed));
 
+  give_everyone_huge_pages();
   const int threads = at::get_num_threads();
   add_index_ops(c10::kCPU, 1, seed);
   if (threads > 1) add_index_ops(c10::kCPU, threads, seed);
+  add_layouts(c10::kCPU, 1, seed);
+  if (threads > 1) add_layouts(c10::kCPU, threads, seed);
   add_other_ops(c10::kCPU);
   add_overheads(c10::kCPU);
   if (const c10::Device gpu = atguard::best_device(); gpu.is_cuda()) {
@@ -23,6 +27,7 @@ int main(int argc, char** argv) {
     add_overheads(gpu);
     add_index_ops(gpu, 1, seed);
     add_other_ops(gpu);
+    add_layouts(gpu, 1, seed);
   }
   benchmark::RunSpecifiedBenchmarks();
 }

@@ -64,7 +64,8 @@ void run_race(benchmark::State& state, c10::Device device, const Race& race) {
     calls.push_back(brief ? 1 : static_cast<int64_t>(kTurnNanoseconds / once) + 1);
     round += once * static_cast<double>(calls.back() + (device.is_cpu() ? 0 : 1));
   }
-  const double budget = race.facts.contains("fine") ? 20 * kRaceNanoseconds : kRaceNanoseconds;
+  double budget = race.facts.contains("fine") ? 20 * kRaceNanoseconds : kRaceNanoseconds;
+  if (race.facts.contains("quick")) budget /= 3;
   const int rounds = brief ? 1 : std::max(5, static_cast<int>(budget / round));
   std::vector<std::vector<Turn>> turns(calls.size());
   std::vector<size_t> order(calls.size());

@@ -3,10 +3,13 @@
 import argparse
 import sys
 from pathlib import Path
-from statistics import median
+from statistics import geometric_mean, median
 
 from gpu_tables import print_gpu_steps, print_gpu_targets
 from races import Race, duration, load, mean_speedup, percent, place, select, split, table, worst
+
+# A case slower than this counts as a loss.
+LOSS = 0.95
 
 
 def print_index_ops(races: list[Race]) -> None:
@@ -17,7 +20,7 @@ def print_index_ops(races: list[Race]) -> None:
         "Where | Cases | Drop-in | `Guard` | `Deferred` | Typed | `Indices` | By hand | Losses",
         (
             [where, str(len(part)), *(mean_speedup(part, way) for way in ways)]
-            + [str(sum(race.speedup() < 0.95 for race in part))]
+            + [str(sum(race.speedup() < LOSS for race in part))]
             for where, part in places.items()
         ),
     )
@@ -33,17 +36,76 @@ def print_index_ops(races: list[Race]) -> None:
             for op, cases in split(select(races, "index"), lambda race: race.op).items()
         ),
     )
+
+
+def print_huge_pages(races: list[Race]) -> None:
+    def against_stock(part: list[Race]) -> float:
+        return geometric_mean(r.figures["small_pages"] / r.figures["drop_in"] for r in part)
+
+    places = split([race for race in races if "small_pages" in race.figures], place)
     table(
-        "Reads of 64 MB or more, in GB/s of output",
-        "Where | Case | Raw | Drop-in | Plain copy",
+        "Reads of more than 32 MB: what huge pages add, where only atguard asks for them",
+        "Where | Cases | Equal allocation | Stock allocation for ATen",
         (
-            [place(race), race.name]
-            + [
-                f"{race.figures['bytes'] / race.figures[way]:.1f}"
-                for way in ("raw", "drop_in", "copy")
-            ]
-            for race in select(races, "index")
-            if race.op == "index_select" and race.figures["bytes"] >= 64e6
+            [where, str(len(part)), mean_speedup(part), f"{against_stock(part):.2f}x"]
+            for where, part in places.items()
+        ),
+    )
+
+
+def print_limits(races: list[Race]) -> None:
+    """Sets each workload's time against that of a plain copy of the bytes that it must touch."""
+
+    def against_copy(part: list[Race]) -> str:
+        ratio = geometric_mean(race.figures["drop_in"] / race.figures["limit"] for race in part)
+        return f"{mean_speedup(part)} | {mean_speedup(part, 'limit')} | {ratio:.2f}"
+
+    cases = [race for race in select(races, "index", "cpu") if race.threads == 1]
+    table(
+        "Each workload against a plain copy of the bytes that it touches, on one thread",
+        "Workload | Cases | Drop-in's speed | The copy's speed | Drop-in's time over the copy's",
+        (
+            [name, str(len(part)), against_copy(part)]
+            for name, part in split(cases, lambda race: race.name.split("/")[1]).items()
+        ),
+    )
+
+
+def print_layouts(races: list[Race]) -> None:
+    drawn, hard = select(races, "layout"), select(races, "hard")
+    table(
+        "Layouts: speed under a `Guard` against raw ATen",
+        "Where | Suite | Cases | Geometric mean | Losses | Worst",
+        (
+            [where, suite, str(len(part)), mean_speedup(part, "guard")]
+            + [str(sum(race.speedup("guard") < LOSS for race in part)), worst(part, "guard")]
+            for suite, cases in (("drawn", drawn), ("hard", hard))
+            for where, part in split(cases, place).items()
+        ),
+    )
+    for what, position in (("Layout", 1), ("Op", 0)):
+        names = dict.fromkeys(race.name.split("/")[position] for race in drawn)
+        places = split(drawn, place)
+        table(
+            f"Drawn cases by {what.lower()}: geometric mean",
+            f"{what} | " + " | ".join(places),
+            (
+                [name]
+                + [
+                    mean_speedup([r for r in part if r.name.split("/")[position] == name], "guard")
+                    for part in places.values()
+                ]
+                for name in names
+            ),
+        )
+    table(
+        "Layouts that lose",
+        "Where | Case | Speed | Time over a plain copy's",
+        (
+            [place(race), race.name, f"{race.speedup('guard'):.2f}x"]
+            + [f"{race.figures['guard'] / race.figures['limit']:.2f}"]
+            for race in drawn + hard
+            if race.speedup("guard") < LOSS
         ),
     )
 
@@ -127,6 +189,9 @@ def main() -> None:
     arguments = parser.parse_args()
     races, failures = load(arguments.json)
     print_index_ops(races)
+    print_limits(races)
+    print_huge_pages(races)
+    print_layouts(races)
     print_other_ops(races)
     print_overheads(races)
     print_gpu_targets(races)

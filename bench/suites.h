@@ -8,6 +8,8 @@ namespace atguard::bench {
 
 /// The seed draws the shapes.
 void add_index_ops(c10::Device device, int threads, uint64_t seed);
+/// The seed draws shapes, dtypes and layouts.
+void add_layouts(c10::Device device, int threads, uint64_t seed);
 void add_other_ops(c10::Device device);
 void add_overheads(c10::Device device);
 
