@@ -223,6 +223,7 @@ class KernelOf final : public Kernel {
     Doubt doubt = 0;
     const bool good =
         for_each_run<T>(plan, [&](const T* values, std::byte* table, std::byte* dense) {
+#pragma GCC unroll 4
           for (int64_t i = 0; i < count; ++i) {
             uint64_t row = 0;
             if (!bounds.resolve(values[i * index_stride], row)) return false;

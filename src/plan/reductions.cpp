@@ -66,6 +66,17 @@ bool line_up_reduction(const Call& call, const Checks& checks, Job& job, WriteFo
   return true;
 }
 
+/// Whether ATen's loop is the quicker for a 16-bit sum that is rounded once.
+bool stock_sums_faster(const Job& job, bool whole_rows, bool mean) {
+  const Plan& plan = job.plan;
+  // It converts float16 in hardware, and long rows hide its sort.
+  constexpr int64_t kLongRow = 2048;
+  if (whole_rows) return plan.dtype == at::kHalf && plan.row_bytes >= kLongRow;
+  // Both sides would copy the whole table and add element by element, and the scan is short.
+  return !mean && plan.rank > 1 && plan.row_bytes == plan.element_bytes &&
+         plan.picks_whole_rows() && 4 * plan.rows() >= job.result.numel();
+}
+
 /// Follows ATen's scatter kernel on the CPU. @returns false to leave the call to it.
 bool follow_scatter(Job& job, int64_t dim, const Tensor& index, const Tensor& source,
                     const Request& request) {
@@ -80,6 +91,7 @@ bool follow_scatter(Job& job, int64_t dim, const Tensor& index, const Tensor& so
   const bool whole_rows = scatters_whole_rows(job.result, dim, index, source);
   // That path refuses int32, and the counting for a mean may take it even if the sum does not.
   if (index.scalar_type() != at::kLong && (whole_rows || request.mean)) return false;
+  if (job.rounds_once && stock_sums_faster(job, whole_rows, request.mean)) return false;
   if (!whole_rows) {
     if (narrow) job.nans = Nans::Anywhere;
     if (request.mean) job.afterwards = MeanDivision{index, dim, request.include_self, false};
@@ -160,6 +172,15 @@ bool plan_index_reduce(const Call& call, const Checks& checks, Job& job) {
     return false;
   }
   if (request->selects() && source.dim() > 1) {
+    // Over long slices with gaps, ATen's loop is quicker than one that watches for ties.
+    constexpr int64_t kLongSlice = 256;
+    const Plan& plan = job.plan;
+    const bool broadcasts =
+        plan.table_strides[0] == plan.element_bytes && plan.dense_strides[0] == 0;
+    if (source.is_floating_point() && plan.row_bytes == plan.element_bytes && !broadcasts &&
+        source.numel() >= kLongSlice * index.numel()) {
+      return false;
+    }
     job.plan.later_wins = fills_vectors(job.plan, source, dim);
     job.nans = Nans::WherePicked;
   }
