@@ -63,12 +63,17 @@ bool walk_lanes(const Plan& whole, const Kernel& kernel, Share share) {
   if (far <= kCacheLine) return walk_blocks(plan, kernel, share, lanes, lanes.count);
 
   // A transposition: each lane has a cache line of its own, which later rows will want as well.
-  // Lines that lie a large power of two apart compete for the few ways of one set.
-  const int64_t tile =
-      far % 2048 == 0 ? 8 : std::clamp<int64_t>(kCacheLine / plan.row_bytes, 16, 32);
+  // Lines that lie a large power of two apart compete for the few ways of a few sets.
+  const int64_t fitting = 2 * kNearBytes / std::clamp<int64_t>(far & -far, 512, 4096);
+  const int64_t tile = std::min(fitting, std::clamp<int64_t>(kCacheLine / plan.row_bytes, 16, 32));
   const bool picks_in_strips =
       plan.picks_along(0) && plan.indices[0].table_stride < lanes.table_stride;
-  if (!picks_in_strips) return walk_blocks(plan, kernel, share, lanes, tile);
+  if (!picks_in_strips) {
+    // Rows that are far apart as well are better met in long pieces.
+    const bool apart =
+        plan.picks_along(0) || std::max(plan.table_strides[0], plan.dense_strides[0]) > 1024;
+    return walk_blocks(plan, kernel, share, lanes, apart ? fitting : tile);
+  }
 
   // Those later rows may be anywhere, so a few strips of the table serve all the picks in turn.
   for (int64_t lane = 0; lane < lanes.count; lane += tile) {
