@@ -47,9 +47,14 @@ class Maker {
     return dice.scrambled(drawn, device_).expand(shape);
   }
 
-  /// A GPU keeps any one of several writes to one place, so there they are all the same.
-  Tensor overwriting(const Shape& shape) {
-    return device_.is_cpu() ? values(shape) : values(shape).fill_(1);
+  /// A GPU keeps any one of several writes to one place. So there the source is what `read` picks
+  /// from another table with the same indices, and only values that collide are equal.
+  template <class Read>
+  Tensor overwriting(const Shape& shape, const Tensor& table, const Read& read) {
+    Tensor source = values(shape);
+    if (device_.is_cpu() || table.numel() == 0 || source.numel() == 0) return source;
+    const Tensor picked = read(values(table.sizes().vec()));
+    return picked.sizes() == source.sizes() ? source.copy_(picked) : source.fill_(1);
   }
 
   Dice dice;
@@ -86,7 +91,9 @@ inline Trial subscripts(Maker& make) {
     written.erase(written.begin(), written.begin() + make.dice.below(std::ssize(written) + 1));
   const bool add = make.dice.one_in(2);
   const bool in_place = make.dice.one_in(2);
-  trial.source = add ? make.values(written) : make.overwriting(written);
+  trial.source = add ? make.values(written) : make.overwriting(written, trial.table, [&](T other) {
+    return at::index(other, with(trial.index));
+  });
   trial.run = [=](T table, T index, T source) {
     return in_place ? table.index_put_(with(index), source, add)
                     : table.index_put(with(index), source, add);
@@ -102,7 +109,10 @@ inline Trial slices(Maker& make) {
   Trial trial{make.values(shape), {}, {}, {}, extent(shape, dim), op >= 6};
   trial.index = make.indices({count}, trial.size, trial.wraps, op < 4);
   if (!shape.empty()) shape[dim] = count;
-  trial.source = op < 4 ? make.values(shape) : make.overwriting(shape);
+  trial.source =
+      op < 4 || op > 5 ? make.values(shape) : make.overwriting(shape, trial.table, [&](T other) {
+        return other.index_select(dim, trial.index);
+      });
   trial.run = [=](T table, T index, T source) -> Tensor {
     if (op == 0) return table.index_select(dim, index);
     if (op == 1) {
@@ -130,7 +140,11 @@ inline Trial elements(Maker& make) {
   Trial trial{make.values(shape), {}, {}, {}, extent(shape, dim), op == 2};
   // ATen's own path for an expanded index refuses int32.
   trial.index = make.indices(picks, trial.size, trial.wraps, op < 2 || op > 4);
-  trial.source = op < 5 ? make.values(picks) : make.overwriting(picks);
+  trial.source = op < 5
+                     ? make.values(picks)
+                     : make.overwriting(
+                           picks, trial.table,
+                           [&](T other) { return other.gather(dim, trial.index.to(at::kLong)); });
   trial.run = [=](T table, T index, T source) -> Tensor {
     if (op < 2) return table.gather(dim, index);
     if (op == 2) return table.take_along_dim(index, dim);
@@ -148,7 +162,9 @@ inline Trial flat(Maker& make) {
   Trial trial{make.values(make.dice.shape(make.dice.below(4))), {}, {}, {}, 0, true};
   trial.size = trial.table.numel();
   trial.index = make.indices(picks, trial.size, true, false);
-  trial.source = op == 1 ? make.overwriting(picks) : make.values(picks);
+  trial.source = op == 1 ? make.overwriting(picks, trial.table,
+                                            [&](T other) { return other.take(trial.index); })
+                         : make.values(picks);
   trial.run = [=](T table, T index, T source) -> Tensor {
     return op == 0 ? table.take(index) : table.put_(index, source, op == 2);
   };
