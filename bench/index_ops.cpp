@@ -12,6 +12,7 @@ namespace atguard::bench {
 namespace {
 
 using at::Tensor;
+using at::indexing::Slice;
 
 enum class Form : uint8_t {
   /// `count` slices of a table [outer, size, inner].
@@ -144,7 +145,7 @@ template <class D>
 std::vector<IndexOp<D>> index_ops() {
   return {
       {"index", rows, true, FUNCTION(index, {o.index})},
-      {"index", columns, true, FUNCTION(index, {std::nullopt, o.index})},
+      {"index", columns, true, METHOD(index, {Slice(), o.index})},
       {"index", cells, true, FUNCTION(index, {o.index, o.second, o.third})},
       {"index_select", any_slices, true, FUNCTION(index_select, o.dim, o.index)},
       {"embedding", lookups, true, FUNCTION(embedding, o.index)},
@@ -152,7 +153,7 @@ std::vector<IndexOp<D>> index_ops() {
       {"take", flat, false, FUNCTION(take, o.index)},
       {"take_along_dim", elements, false, FUNCTION(take_along_dim, o.index, o.dim)},
       {"index_put_", rows, true, FUNCTION(index_put_, {o.index}, o.source)},
-      {"index_put_", columns, true, FUNCTION(index_put_, {std::nullopt, o.index}, o.source)},
+      {"index_put_", columns, true, METHOD(index_put_, {Slice(), o.index}, o.source)},
       {"index_put_", cells, true, FUNCTION(index_put_, {o.index, o.second, o.third}, o.source)},
       {"index_put_ accumulating", rows, true, FUNCTION(index_put_, {o.index}, o.source, true)},
       {"index_put_ accumulating", cells, true,
