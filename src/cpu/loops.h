@@ -89,11 +89,19 @@ class KernelOf final : public Kernel {
       constexpr int64_t kAhead = 8;
       const Op op = op_;
       const Block block = rows;
+      // Of lanes that lie far apart, only the first is fetched.
+      const auto span = [&](int64_t stride) {
+        return stride < kCacheLine
+                   ? std::clamp(stride * block.lanes.count, kCacheLine, 4 * kCacheLine)
+                   : kCacheLine;
+      };
+      const int64_t table_span = span(table_stride);
+      const int64_t dense_span = span(dense_stride);
       Doubt doubt = 0;
       for (int64_t i = 0; i < block.count; ++i) {
         const int64_t later = std::min(i + kAhead, block.count - 1);
-        prefetch_row(block.table.base, block.table.offsets[later], kCacheLine);
-        prefetch_row(block.dense.base, block.dense.offsets[later], kCacheLine);
+        prefetch_row(block.table.base, block.table.offsets[later], table_span);
+        prefetch_row(block.dense.base, block.dense.offsets[later], dense_span);
         doubt |= along_lanes(op, block.table[i], block.dense[i], block.lanes.count, table_stride,
                              dense_stride);
       }

@@ -65,6 +65,9 @@ bool walk_lanes(const Plan& whole, const Kernel& kernel, Share share) {
   // A transposition: each lane has a cache line of its own, which later rows will want as well.
   // Lines that lie a large power of two apart compete for the few ways of a few sets.
   const int64_t fitting = 2 * kNearBytes / std::clamp<int64_t>(far & -far, 512, 4096);
+  const bool fits_whole =
+      lanes.count * far <= 2 * kNearBytes || (lanes.count <= fitting && !plan.picks_along(0));
+  if (fits_whole) return walk_blocks(plan, kernel, share, lanes, lanes.count);
   const int64_t tile = std::min(fitting, std::clamp<int64_t>(kCacheLine / plan.row_bytes, 16, 32));
   const bool picks_in_strips =
       plan.picks_along(0) && plan.indices[0].table_stride < lanes.table_stride;

@@ -37,6 +37,17 @@ bool plan_read(const Call& call, const Checks& checks, Job& job, Shape shape,
   return table.is_cpu() || suits_gpu(job.plan);
 }
 
+/// ATen's index_select makes its table contiguous first. On the CPU that is the quicker way if the
+/// table is expanded where it is indexed, or if the same few channels are picked again and again.
+bool stock_selects_faster(const Plan& plan, int64_t picks) {
+  constexpr int64_t kFewChannels = 512;
+  const Plan::Index& index = plan.indices[0];
+  if (plan.row_bytes != plan.element_bytes) return false;
+  if (plan.picks_along(0)) return index.table_stride == 0;
+  return picks > index.extent && index.extent <= kFewChannels && plan.rank > 2 &&
+         index.table_stride < plan.table_strides[0];
+}
+
 }  // namespace
 
 bool plan_index(const Call& call, const Checks& checks, Job& job) {
@@ -46,8 +57,10 @@ bool plan_index(const Call& call, const Checks& checks, Job& job) {
 }
 
 bool plan_index_select(const Call& call, const Checks& checks, Job& job) {
-  return checks.front().values.dim() == 1 &&
-         plan_read(call, checks, job, [](Geometry& geometry) { return geometry.subscripts(); });
+  const Tensor& index = checks.front().values;
+  return index.dim() == 1 &&
+         plan_read(call, checks, job, [](Geometry& geometry) { return geometry.subscripts(); }) &&
+         !(index.is_cpu() && stock_selects_faster(job.plan, index.numel()));
 }
 
 bool plan_embedding(const Call& call, const Checks& checks, Job& job) {

@@ -130,7 +130,12 @@ bool fills_vectors(const Plan& plan, const Tensor& source, int64_t dim) {
 
 bool plan_running_sum(const Call& call, const Checks& checks, Job& job, WriteForm form,
                       const Tensor& source) {
-  return line_up_reduction(call, checks, job, form, source, {}) && open_target(checks, job);
+  if (!line_up_reduction(call, checks, job, form, source, {})) return false;
+  // Across a row with gaps both sides convert float16 one at a time, and ATen's loop is tighter.
+  const Plan& plan = job.plan;
+  const bool gaps = plan.rank > 1 && !plan.picks_along(0) && plan.row_bytes == plan.element_bytes &&
+                    plan.table_strides[0] == 2 * plan.element_bytes;
+  return !(gaps && plan.dtype == at::kHalf) && open_target(checks, job);
 }
 
 bool plan_scatter_add(const Call& call, const Checks& checks, Job& job) {
