@@ -1,4 +1,4 @@
-"""compiled_code.py LIBRARY: prints what the kernels for sm_90 use, and fails if a move regresses."""
+"""compiled_code.py LIBRARY: prints what the sm_90 kernels use, and fails if a move regresses."""
 
 import importlib.util
 import os
