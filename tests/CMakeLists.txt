@@ -122,4 +122,10 @@ if(TEST Python.Auto AND ATGUARD_SIMULATED_RUNTIME)
   add_test(NAME Python.Rehearsal
     COMMAND ${rehearsed_python} "${CMAKE_CURRENT_SOURCE_DIR}/python/rehearsal_test.py")
   set_tests_properties(Python.Rehearsal PROPERTIES ENVIRONMENT GLOO_SOCKET_IFNAME=lo)
+  foreach(mode immediate deferred)
+    add_test(NAME Python.Late.cuda.${mode}
+      COMMAND ${CMAKE_COMMAND} -E env ATGUARD_MODE=${mode} "PYTHONPATH=${ATGUARD_TORCH_ROOT}/.."
+        "${CMAKE_CURRENT_SOURCE_DIR}/support/on-cuda" ${rehearsal} ${ATGUARD_PYTHON}
+        "${CMAKE_CURRENT_SOURCE_DIR}/python/late_errors_test.py" $<TARGET_FILE:atguard_auto>)
+  endforeach()
 endif()

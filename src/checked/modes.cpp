@@ -78,9 +78,8 @@ class CheckedCall {
         continue;
       }
       const c10::Stream stream = device::current_stream(check.table->device());
-      if (!(backend() != nullptr && backend()->capture_on(stream)) && !stream.query()) {
-        stream.synchronize();
-      }
+      const bool capturing = backend() != nullptr && backend()->capture_on(stream);
+      if (!capturing && !stream.query()) stream.synchronize();
     }
   }
 

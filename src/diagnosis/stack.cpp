@@ -30,7 +30,7 @@ struct Stack {
 constinit thread_local bool thread_is_ending = false;
 
 /// By where they start.
-struct Seen : std::unordered_multimap<const void*, std::shared_ptr<Stack>> {
+struct Seen : std::unordered_multimap<void* const*, std::shared_ptr<Stack>> {
   ~Seen() { thread_is_ending = true; }
 };
 

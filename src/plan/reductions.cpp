@@ -135,7 +135,7 @@ bool plan_running_sum(const Call& call, const Checks& checks, Job& job, WriteFor
   const Plan& plan = job.plan;
   const bool gaps = plan.rank > 1 && !plan.picks_along(0) && plan.row_bytes == plan.element_bytes &&
                     plan.table_strides[0] == 2 * plan.element_bytes;
-  return !(gaps && plan.dtype == at::kHalf) && open_target(checks, job);
+  return (!gaps || plan.dtype != at::kHalf) && open_target(checks, job);
 }
 
 bool plan_scatter_add(const Call& call, const Checks& checks, Job& job) {

@@ -27,7 +27,8 @@ bool runs_on(const Overload& op, c10::Device device) {
 
 /// ATen leaves parts of these results as it found their memory.
 bool is_written(const Overload& op, size_t result) {
-  return !(op.row == "ctc_loss" && result == 1) && !(op.row == "embedding_bag" && result >= 2);
+  if (op.row == "ctc_loss") return result == 0;
+  return op.row != "embedding_bag" || result < 2;
 }
 
 void expect_unchanged(const Stack& after, const Stack& before) {

@@ -164,7 +164,7 @@ constexpr int kLineOfCopy = __LINE__ - 1;
 
 TEST(RehearsalDeathTest, AHostReadDiesWithTheGpuAndTheLine) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
-  float* const to = at::ones({4}, at::kCUDA).data_ptr<float>();
+  auto* const to = at::ones({4}, at::kCUDA).data_ptr<float>();
   const float* const from = at::ones({4}, c10::Device{"cuda:1"}).data_ptr<float>();
   EXPECT_DEATH(copy_on_host(to, from),
                c10::str("memory of cuda:1.*simulation_test.cpp:", kLineOfCopy));

@@ -15,7 +15,7 @@ template <class D>
 struct Subscript {
   template <class T>
     requires std::is_constructible_v<TensorIndex, const T&>
-  Subscript(const T& value) : index(value) {}
+  Subscript(const T& value) : index(value) {}  // NOLINT(modernize-pass-by-value): may be "...".
   Subscript(const Indices& indices) : index(Access::values(indices)) {}
   Subscript(const MaybeTensor& tensor) : index(tensor ? TensorIndex{*tensor} : std::nullopt) {}
   template <class E>
