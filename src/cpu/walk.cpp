@@ -91,7 +91,10 @@ bool walk_lanes(const Plan& whole, const Kernel& kernel, Share share) {
 /// Whether checking and moving in one pass beats locating first.
 bool suits_runs(const Plan& plan, const Kernel& kernel) {
   if (plan.index_count != 1 || plan.padding) return false;
-  if (plan.rank > 1 && plan.sizes[0] < kShortRun) return kernel.loops.strided;
+  if (plan.rank > 1 && plan.sizes[0] < kShortRun) {
+    // Only lanes are prefetched.
+    return kernel.loops.strided && (!has_lanes(plan) || plan.table_bytes() <= kCachedBytes);
+  }
   if (has_lanes(plan)) return false;
   const int64_t line = std::max(plan.row_bytes, kCacheLine);
   const int64_t touched = plan.rows() * line;

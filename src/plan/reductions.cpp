@@ -73,8 +73,9 @@ bool stock_sums_faster(const Job& job, bool whole_rows, bool mean) {
   constexpr int64_t kLongRow = 2048;
   if (whole_rows) return plan.dtype == at::kHalf && plan.row_bytes >= kLongRow;
   // Both sides would copy the whole table and add element by element, and the scan is short.
+  const bool lanes_with_gaps = !plan.picks_along(0) && !job.result.is_non_overlapping_and_dense();
   return !mean && plan.rank > 1 && plan.row_bytes == plan.element_bytes &&
-         plan.picks_whole_rows() && 4 * plan.rows() >= job.result.numel();
+         (plan.picks_whole_rows() || lanes_with_gaps) && 4 * plan.rows() >= job.result.numel();
 }
 
 /// Follows ATen's scatter kernel on the CPU. @returns false to leave the call to it.
@@ -203,6 +204,11 @@ bool plan_embedding_backward(const Call& call, const Checks& checks, Job& job) {
   if (grad == nullptr || !grad->is_cpu() || grad->dim() == 0 || rows <= 0 ||
       !has_kernel({}, grad->scalar_type()) || !call.op.written.empty() ||
       call.number("scale_grad_by_freq") != 0) {
+    return false;
+  }
+  // ATen packs the gradient first, and can then convert a long row of float16 in vectors.
+  constexpr int64_t kLongRow = 256;
+  if (grad->scalar_type() == at::kHalf && grad->stride(-1) > 1 && grad->size(-1) >= kLongRow) {
     return false;
   }
   job.fresh = true;
