@@ -1,5 +1,7 @@
 #include "src/cpu/shadow_sums.h"
 
+#include <ATen/EmptyTensor.h>
+
 #include <numeric>
 
 #include "src/cpu/element_row.h"
@@ -73,7 +75,10 @@ bool sum_in_shadow(Job& job) {
                                      [](int64_t a, int64_t b) { return std::gcd(a, b); });
   const int64_t step = mirrors_all(job) ? std::max<int64_t>(common, 1) : 1;
   for (int64_t& stride : strides) stride /= step;
-  const at::Tensor shadow = allocate_on_cpu({job.plan.table_bytes() / 2 / step + 1}, at::kFloat);
+  // It spans the whole table, of which an index that is smaller reaches only a part.
+  const auto span =
+      static_cast<int64_t>(at::detail::computeStorageNbytes(job.result.sizes(), strides, 1));
+  const at::Tensor shadow = allocate_on_cpu({span}, at::kFloat);
   shadow.unsafeGetTensorImpl()->set_sizes_and_strides(job.result.sizes(), strides);
 
   Plan plan = job.plan;

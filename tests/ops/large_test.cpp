@@ -56,6 +56,16 @@ TEST_P(Large, SumsOfEveryFloatingTypeAreStock) {
   }
 }
 
+TEST_P(Large, AnIndexThatReachesOnlyPartOfA16BitTable) {
+  for (const at::ScalarType dtype : {at::kHalf, at::kBFloat16}) {
+    const Tensor table = at::randint(9, {1 << 18, 8}, dtype).to(device);
+    const Tensor index = at::randint(8, {1 << 15, 8}, at::kLong).to(device);
+    const Tensor source = at::randint(9, index.sizes(), dtype).to(device);
+    EXPECT_TRUE(
+        same(atguard::scatter_add(table, 1, index, source), table.scatter_add(1, index, source)));
+  }
+}
+
 TEST_P(Large, ALargeDeferredIndexGetsTheWholeError) {
   const Tensor index = at::zeros({300'007}, at::device(device).dtype(at::kLong));
   index.slice(0, 200'001).fill_(9);
