@@ -43,8 +43,8 @@ std::optional<int64_t> demand_lengths(Demands& demands, Name name, int64_t most)
   if (!lengths.is_cpu()) return kAny;
   const Tensor values = lengths.contiguous();
   int64_t longest = 0;
-  for (const int64_t length :
-       std::span{values.const_data_ptr<int64_t>(), static_cast<size_t>(batch)}) {
+  for (const int64_t length : std::span{static_cast<const int64_t*>(values.const_data_ptr()),
+                                        static_cast<size_t>(batch)}) {
     if (!demands.count(name, length, between(Meaning::Amount, 0, most), name)) return {};
     longest = std::max(longest, length);
   }

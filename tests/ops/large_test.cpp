@@ -66,6 +66,14 @@ TEST_P(Large, AnIndexThatReachesOnlyPartOfA16BitTable) {
   }
 }
 
+TEST_P(Large, AnExpandedIndexThatIsNarrowerThanItsTable) {
+  const Tensor index = longs({1}).view({1, 1}).expand({1, 16});
+  const Tensor table = at::zeros({2, 17}, device);
+  const Tensor expected = table.clone();
+  expected[1].slice(0, 0, 16).fill_(1);
+  EXPECT_TRUE(same(atguard::scatter_add(table, 0, index, at::ones({1, 16}, device)), expected));
+}
+
 TEST_P(Large, ALargeDeferredIndexGetsTheWholeError) {
   const Tensor index = at::zeros({300'007}, at::device(device).dtype(at::kLong));
   index.slice(0, 200'001).fill_(9);
