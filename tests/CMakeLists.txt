@@ -21,7 +21,8 @@ target_link_libraries(atguard_shared_tests PRIVATE atguard_test_settings)
 target_precompile_headers(atguard_shared_tests PRIVATE support/precompiled.h)
 # It expects a line in an inline function. GCC 12's libbacktrace loses that of one which directly
 # follows a function that another object file also defines.
-set_source_files_properties(devices/errors_test.cpp PROPERTIES COMPILE_OPTIONS -falign-functions=64)
+set_source_files_properties(devices/errors_test.cpp PROPERTIES
+  COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-falign-functions=64>)
 
 function(atguard_test_program name)
   add_executable(${name} ${ARGN})
