@@ -56,6 +56,24 @@ TEST_P(Large, SumsOfEveryFloatingTypeAreStock) {
   }
 }
 
+TEST_P(Large, EveryWordIsMovedAtEveryRank) {
+  const std::pair<at::ScalarType, int64_t> rows[] = {
+      {at::kByte, 3},  {at::kByte, 6},  {at::kByte, 12}, {at::kByte, 24},   {at::kByte, 48},
+      {at::kFloat, 3}, {at::kFloat, 4}, {at::kHalf, 8},  {at::kBFloat16, 8}};
+  const Tensor index = at::randint(7, {20}, at::kLong).to(device);
+  for (const auto& [dtype, width] : rows) {
+    // The two outer dimensions are swapped in memory, so that no plan can merge them.
+    const Tensor whole = at::randint(9, {3, 2, 7, width}, dtype).to(device).transpose(0, 1);
+    for (const Tensor& view : {whole[0][0], whole[0], whole}) {
+      SCOPED_TRACE(c10::str(dtype, view.sizes()));
+      const Tensor picked = view.index_select(-2, index);
+      EXPECT_TRUE(same(atguard::index_select(view, -2, index), picked));
+      EXPECT_TRUE(same(atguard::index_add_(view.clone(), -2, index, picked),
+                       view.index_add(-2, index, picked)));
+    }
+  }
+}
+
 TEST_P(Large, AnIndexThatReachesOnlyPartOfA16BitTable) {
   for (const at::ScalarType dtype : {at::kHalf, at::kBFloat16}) {
     const Tensor table = at::randint(9, {1 << 18, 8}, dtype).to(device);
